@@ -1,0 +1,150 @@
+// Package batch lets concurrent callers share one round trip.
+//
+// Calls with the same key run one batch at a time. A batch is whatever queued
+// while the last one ran, so batches grow with the load and a lone caller waits
+// for nothing. A key with no calls costs no goroutine and no memory.
+package batch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+)
+
+var (
+	// ErrFull means that the key's queue is at its bound. The call did not run.
+	ErrFull = errors.New("batch: too many calls are waiting")
+	// ErrClosed means that the call came after Close. It did not run.
+	ErrClosed = errors.New("batch: closed")
+)
+
+// Options bound a Batcher. The zero value is ready to use.
+type Options[In any] struct {
+	// MaxBatch is the most calls that one batch takes from each lane (1,024).
+	MaxBatch int
+	// MaxWaiting is the most calls that wait in each lane of a key (16,384).
+	MaxWaiting int
+	// Urgent puts a call in a lane of its own, so that neither kind of call can
+	// crowd out the other. Urgent calls come first in a batch.
+	Urgent func(In) bool
+}
+
+// Call is one caller's part of a batch. The handler reads In and sets Out or Err.
+type Call[In, Out any] struct {
+	In  In
+	Out Out
+	Err error
+
+	ctx  context.Context
+	done chan struct{}
+}
+
+// Abandoned reports whether the caller has given up. Such calls never enter a
+// batch; a handler that has waited long, say for a lock, may want to ask again.
+func (c *Call[In, Out]) Abandoned() bool { return c.ctx.Err() != nil }
+
+// Handler runs one batch. If it returns an error, every call gets that error.
+// It serves many callers, so it has no caller's context and must bound its own time.
+type Handler[K comparable, In, Out any] func(key K, calls []*Call[In, Out]) error
+
+// Batcher gathers calls by key and hands them to a Handler.
+type Batcher[K comparable, In, Out any] struct {
+	options Options[In]
+	handle  Handler[K, In, Out]
+	running sync.WaitGroup
+
+	mu     sync.Mutex
+	queues map[K]*lanes[In, Out]
+	closed bool
+}
+
+// lanes holds a key's urgent calls, then its ordinary ones.
+type lanes[In, Out any] [2][]*Call[In, Out]
+
+// New returns a Batcher that runs its batches with handle.
+func New[K comparable, In, Out any](handle Handler[K, In, Out], options Options[In]) *Batcher[K, In, Out] {
+	options.MaxBatch = cmp.Or(options.MaxBatch, 1024)
+	options.MaxWaiting = cmp.Or(options.MaxWaiting, 16384)
+	return &Batcher[K, In, Out]{options: options, handle: handle, queues: map[K]*lanes[In, Out]{}}
+}
+
+// Do runs in as part of a batch that begins after Do was called. If ctx ends
+// first, Do returns its error at once, and the call may or may not have run.
+func (b *Batcher[K, In, Out]) Do(ctx context.Context, key K, in In) (Out, error) {
+	var none Out
+	call := &Call[In, Out]{In: in, ctx: ctx, done: make(chan struct{})}
+	if err := b.enqueue(key, call); err != nil {
+		return none, err
+	}
+	select {
+	case <-call.done:
+		return call.Out, call.Err
+	case <-ctx.Done():
+		return none, ctx.Err()
+	}
+}
+
+// Close refuses new calls and waits for the queued ones to finish.
+func (b *Batcher[K, In, Out]) Close() {
+	b.mu.Lock()
+	b.closed = true
+	b.mu.Unlock()
+	b.running.Wait()
+}
+
+func (b *Batcher[K, In, Out]) enqueue(key K, call *Call[In, Out]) error {
+	lane := 1
+	if b.options.Urgent != nil && b.options.Urgent(call.In) {
+		lane = 0
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.closed {
+		return ErrClosed
+	}
+	queue := b.queues[key]
+	if queue == nil {
+		queue = new(lanes[In, Out])
+		b.queues[key] = queue
+		b.running.Go(func() { b.drain(key, queue) })
+	}
+	if len(queue[lane]) >= b.options.MaxWaiting {
+		return ErrFull
+	}
+	queue[lane] = append(queue[lane], call)
+	return nil
+}
+
+func (b *Batcher[K, In, Out]) drain(key K, queue *lanes[In, Out]) {
+	for calls := b.take(key, queue); len(calls) > 0; calls = b.take(key, queue) {
+		err := b.handle(key, calls)
+		for _, call := range calls {
+			if err != nil {
+				call.Err = err
+			}
+			close(call.done)
+		}
+	}
+}
+
+// take returns the next batch, or forgets the key if there is none.
+func (b *Batcher[K, In, Out]) take(key K, queue *lanes[In, Out]) []*Call[In, Out] {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	calls := make([]*Call[In, Out], 0, min(len(queue[0])+len(queue[1]), b.options.MaxBatch))
+	for lane, waiting := range queue {
+		full := len(calls) + b.options.MaxBatch
+		for ; len(waiting) > 0 && len(calls) < full; waiting = waiting[1:] {
+			if !waiting[0].Abandoned() {
+				calls = append(calls, waiting[0])
+			}
+			waiting[0] = nil
+		}
+		queue[lane] = waiting
+	}
+	if len(calls) == 0 {
+		delete(b.queues, key)
+	}
+	return calls
+}

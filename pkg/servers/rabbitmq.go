@@ -1,0 +1,56 @@
+package servers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+)
+
+// StartRabbitMQ starts one RabbitMQ node.
+func StartRabbitMQ(ctx context.Context) (*Server, error) {
+	return start(ctx, "rabbitmq-server", func(ctx context.Context, s *Server, program string) error {
+		s.URL = fmt.Sprintf("amqp://seckill:%s@%s/", s.password, s.Address)
+		epmdPort, epmdErr := FreePort()
+		distributionPort, distributionErr := FreePort()
+		config := fmt.Sprintf("listeners.tcp.1 = %s\ndistribution.listener.interface = 127.0.0.1\n"+
+			"default_user = seckill\ndefault_pass = %s\n", s.Address, s.password)
+		if err := errors.Join(epmdErr, distributionErr,
+			s.write("rabbitmq.conf", config), s.write("plugins", "[]."), s.write("env.conf", "")); err != nil {
+			return err
+		}
+
+		// The epmd that a node starts for itself is a daemon, and would outlive it.
+		if err := s.spawn(nil, "epmd", "-port", epmdPort, "-address", "127.0.0.1"); err != nil {
+			return err
+		}
+		if err := s.Await(ctx, listening(loopback(epmdPort))); err != nil {
+			return err
+		}
+		if err := s.spawn([]string{
+			"HOME=" + s.dir,
+			"ERL_EPMD_PORT=" + epmdPort,
+			"ERL_EPMD_ADDRESS=127.0.0.1",
+			"ERL_CRASH_DUMP_SECONDS=0",
+			"RABBITMQ_NODENAME=seckill@localhost",
+			"RABBITMQ_DIST_PORT=" + distributionPort,
+			"RABBITMQ_CONF_ENV_FILE=" + s.path("env.conf"),
+			"RABBITMQ_CONFIG_FILE=" + s.path("rabbitmq.conf"),
+			"RABBITMQ_ENABLED_PLUGINS_FILE=" + s.path("plugins"),
+			"RABBITMQ_MNESIA_BASE=" + s.path("data"),
+			"RABBITMQ_LOG_BASE=" + s.path("log"),
+		}, unwrapped(program)); err != nil {
+			return err
+		}
+		return s.Await(ctx, listening(s.Address))
+	})
+}
+
+// unwrapped skips the wrapper that packages put on PATH: Debian's runs the
+// system's node as the system's user, and refuses ordinary users.
+func unwrapped(program string) string {
+	if target, err := filepath.EvalSymlinks(program); err == nil && filepath.Base(target) == "rabbitmq-script-wrapper" {
+		return filepath.Join(filepath.Dir(target), "rabbitmq-server")
+	}
+	return program
+}

@@ -1,0 +1,102 @@
+// Package servers starts private Redis, MySQL and RabbitMQ servers for demos,
+// tests and drills, and can break them in the ways that real ones break.
+//
+// Each server comes from PATH, listens on a free loopback port behind a
+// generated password, keeps its data in a temporary folder, and ends when the
+// program that started it does. It works as root and as an ordinary user.
+package servers
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// Server is one running server. Freeze, Thaw and Kill come from its Process.
+type Server struct {
+	*Process
+	// Address is its host and port.
+	Address string
+	// URL is what its Go client takes: a URL or, for MySQL, a DSN.
+	URL string
+
+	dir, port, password string
+	children            []*Process
+}
+
+// Stop kills the server and deletes its data.
+func (s *Server) Stop() {
+	for _, child := range slices.Backward(s.children) {
+		child.Kill()
+	}
+	_ = os.RemoveAll(s.dir) // a temporary folder; nobody could act on a failure
+}
+
+// start gives a new server its folder, port and password, and lets launch do the rest.
+func start(ctx context.Context, program string, launch func(ctx context.Context, s *Server, path string) error) (*Server, error) {
+	path, err := exec.LookPath(program)
+	if err != nil {
+		return nil, fmt.Errorf("%s is not on PATH: install it, or run this through deploy/servers.sh", program)
+	}
+	s := &Server{password: rand.Text()}
+	if s.port, err = FreePort(); err != nil {
+		return nil, err
+	}
+	s.Address = loopback(s.port)
+	if s.dir, err = os.MkdirTemp("", "seckill-"+program+"-"); err != nil {
+		return nil, err
+	}
+	if err := launch(ctx, s, path); err != nil {
+		s.Stop()
+		return nil, err
+	}
+	return s, nil
+}
+
+// spawn starts a child, which becomes the server's Process.
+func (s *Server) spawn(env []string, program string, args ...string) (err error) {
+	if s.Process, err = Spawn(s.path(filepath.Base(program)+".log"), env, program, args...); err != nil {
+		return err
+	}
+	s.children = append(s.children, s.Process)
+	return nil
+}
+
+func (s *Server) path(name string) string { return filepath.Join(s.dir, name) }
+
+// write saves a settings file. Passwords go in files because arguments show in ps.
+func (s *Server) write(name, content string) error {
+	return os.WriteFile(s.path(name), []byte(content), 0o600)
+}
+
+// Set is one server of each kind.
+type Set struct{ Redis, MySQL, RabbitMQ *Server }
+
+// StartAll starts the three servers side by side.
+func StartAll(ctx context.Context) (*Set, error) {
+	set := new(Set)
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) { set.Redis, err = StartRedis(ctx); return err })
+	group.Go(func() (err error) { set.MySQL, err = StartMySQL(ctx); return err })
+	group.Go(func() (err error) { set.RabbitMQ, err = StartRabbitMQ(ctx); return err })
+	if err := group.Wait(); err != nil {
+		set.Stop()
+		return nil, err
+	}
+	return set, nil
+}
+
+// Stop stops the servers that were started.
+func (set *Set) Stop() {
+	for _, s := range []*Server{set.Redis, set.MySQL, set.RabbitMQ} {
+		if s != nil {
+			s.Stop()
+		}
+	}
+}
