@@ -1,0 +1,143 @@
+package mq
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	amqp "github.com/rabbitmq/amqp091-go"
+)
+
+const (
+	prefetch = 256
+	// maxFailures puts retries on the first three rungs: 250 ms, 1 s and 4 s.
+	maxFailures = 4
+	outageDelay = time.Second
+)
+
+var (
+	// ErrOutage marks a handler's error as no fault of the message, which is
+	// then retried every second for as long as it takes, and never parked.
+	ErrOutage = errors.New("mq: a dependency is down")
+	// ErrUnreadable marks a handler's error as one that no retry can mend. The
+	// message is parked at once.
+	ErrUnreadable = errors.New("mq: unreadable message")
+)
+
+// Handler does a message's work. It may see a message more than once.
+type Handler func(ctx context.Context, body []byte) error
+
+// Consume hands each message of queue to handle once it is due, up to 256 at a
+// time, until ctx ends. A message that fails is retried with growing delays, and
+// after four failures is parked, with its reason, in "<namespace>.<queue>.parked".
+func (c *Client) Consume(ctx context.Context, queue string, handle Handler) {
+	pause := backoff.NewExponentialBackOff()
+	pause.InitialInterval, pause.MaxInterval = 100*time.Millisecond, time.Second
+	down := false
+	for {
+		err := c.consumeOnce(ctx, queue, handle, func() {
+			if down {
+				c.log.Info("RabbitMQ is back", "queue", queue)
+			}
+			down = false
+			pause.Reset()
+		})
+		if ctx.Err() == nil && !down {
+			down = true
+			c.log.Warn("RabbitMQ is failing; reconnecting", "queue", queue, "error", err)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pause.NextBackOff()):
+		}
+	}
+}
+
+// consumeOnce consumes until something fails. Whatever it has not acknowledged
+// by then, RabbitMQ delivers again.
+func (c *Client) consumeOnce(ctx context.Context, queue string, handle Handler, connected func()) error {
+	l, err := c.dial(ctx)
+	if err != nil {
+		return err
+	}
+	var handlers sync.WaitGroup
+	defer handlers.Wait()
+	defer l.close()
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+
+	deliveries, err := c.subscribe(ctx, l, queue)
+	if err != nil {
+		return err
+	}
+	connected()
+	for {
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case delivery, open := <-deliveries:
+			if !open {
+				return errors.New("the connection closed or the queue was deleted")
+			}
+			handlers.Go(func() {
+				if err := c.process(ctx, queue, delivery, handle); err != nil {
+					fail(err)
+				}
+			})
+		}
+	}
+}
+
+func (c *Client) subscribe(ctx context.Context, l *link, queue string) (<-chan amqp.Delivery, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	defer l.abortWith(ctx)()
+	if err := c.declareWork(l, queue); err != nil {
+		return nil, err
+	}
+	if err := l.Qos(prefetch, 0, false); err != nil {
+		return nil, err
+	}
+	return l.Consume(c.workQueue(queue), "", false, false, false, false, nil)
+}
+
+// process acknowledges a delivery only once it is done or safe in another queue.
+func (c *Client) process(ctx context.Context, queue string, delivery amqp.Delivery, handle Handler) error {
+	due, _ := delivery.Headers[dueHeader].(int64)
+	e := envelope{queue: queue, body: delivery.Body, due: time.UnixMicro(due)}
+	e.failures, _ = delivery.Headers[failuresHeader].(int64)
+
+	if !time.Now().Before(e.due) {
+		err := handle(ctx, e.body)
+		if err == nil {
+			return delivery.Ack(false)
+		}
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		e = c.afterFailure(e, err)
+	}
+	if err := c.send(ctx, e); err != nil {
+		return err
+	}
+	return delivery.Ack(false)
+}
+
+func (c *Client) afterFailure(e envelope, err error) envelope {
+	const maxReason = 1000 // headers must fit in one frame
+	e.reason = err.Error()[:min(maxReason, len(err.Error()))]
+	if errors.Is(err, ErrOutage) {
+		e.due = time.Now().Add(outageDelay)
+		return e
+	}
+	if e.failures++; e.failures < maxFailures && !errors.Is(err, ErrUnreadable) {
+		e.due = time.Now().Add(shortestRung << (2 * max(0, e.failures-1)))
+		return e
+	}
+	c.log.Error("parking a message", "queue", e.queue, "reason", e.reason)
+	e.queue += ".parked"
+	return e
+}

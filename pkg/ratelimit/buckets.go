@@ -1,0 +1,67 @@
+package ratelimit
+
+import (
+	"math"
+	"sync"
+	"time"
+
+	"github.com/maypok86/otter/v2"
+)
+
+// buckets limits without Redis. Every rule, whatever its algorithm, is a token
+// bucket of the same rate and capacity.
+type buckets struct {
+	mu     sync.Mutex // makes a call's rules all or nothing
+	levels *otter.Cache[usageKey, level]
+}
+
+type level struct {
+	used float64
+	at   time.Time
+}
+
+func newBuckets(maxKeys int) *buckets {
+	return &buckets{levels: otter.Must(&otter.Options[usageKey, level]{MaximumSize: maxKeys})}
+}
+
+func (b *buckets) decide(l *Limiter, call request) Result {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	now, cost := time.Now(), float64(call.cost)
+	result := Result{Allowed: true}
+	wait := func(rule Rule, units float64) time.Duration { return time.Duration(math.Ceil(rule.drain(units))) }
+	report := func(rule Rule, used float64) {
+		result.Rule, result.ResetAfter = rule, wait(rule, used)
+		result.Remaining = max(0, int64(float64(rule.capacity())-used))
+	}
+
+	var used, excess [MaxRules]float64
+	for i, rule := range l.rules {
+		if last, ok := b.levels.GetIfPresent(usageKey{l.rulePrefixes[i], call.keys[i]}); ok {
+			used[i] = max(0, last.used-float64(now.Sub(last.at))/rule.drain(1))
+		}
+		switch excess[i] = used[i] + cost - float64(rule.capacity()); {
+		case excess[i] > 0 && rule.Shadow:
+			result.Shadowed = append(result.Shadowed, rule.Name)
+		case excess[i] > 0 && wait(rule, excess[i]) > result.RetryAfter:
+			result.Allowed, result.RetryAfter = false, wait(rule, excess[i])
+			report(rule, used[i])
+		}
+	}
+	for i, rule := range l.rules {
+		if !result.Allowed || excess[i] > 0 {
+			continue
+		}
+		b.levels.Set(usageKey{l.rulePrefixes[i], call.keys[i]}, level{used[i] + cost, now})
+		if rule.Shadow {
+			continue
+		}
+		if rule.Algorithm == LeakyBucket {
+			result.Delay = max(result.Delay, wait(rule, used[i]))
+		}
+		if result.Rule.Name == "" || int64(-excess[i]) < result.Remaining {
+			report(rule, used[i]+cost)
+		}
+	}
+	return result
+}

@@ -1,0 +1,112 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/seckill-go/seckill/services/order/internal/ledger"
+	"github.com/seckill-go/seckill/services/order/internal/sale"
+)
+
+type saleAnswer struct {
+	*sale.Sale
+	State      sale.State `json:"state"`
+	ServerTime time.Time  `json:"server_time"`
+}
+
+func saleAt(s *sale.Sale, now time.Time) saleAnswer { return saleAnswer{s, s.State(now), now} }
+
+func decodeAdmin(w http.ResponseWriter, r *http.Request, into any) error {
+	body, err := readBody(w, r, maxAdminBody)
+	if err != nil {
+		return err
+	}
+	return decode(body, into, strictly)
+}
+
+func (a *API) createSale(ctx context.Context, w http.ResponseWriter, r *http.Request) error {
+	var draft sale.Draft
+	if err := decodeAdmin(w, r, &draft); err != nil {
+		return err
+	}
+	s, err := a.Flow.CreateSale(ctx, draft)
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, http.StatusCreated, saleAt(s, a.Ledger.Now()))
+}
+
+func (a *API) listSales(ctx context.Context, w http.ResponseWriter, _ *http.Request) error {
+	sales, err := a.Ledger.Sales(ctx)
+	if err != nil {
+		return err
+	}
+	var answer struct {
+		Sales []saleAnswer `json:"sales"`
+	}
+	for _, s := range sales {
+		answer.Sales = append(answer.Sales, saleAt(s, a.Ledger.Now()))
+	}
+	return writeJSON(w, http.StatusOK, answer)
+}
+
+func (a *API) showSale(ctx context.Context, w http.ResponseWriter, r *http.Request) error {
+	snapshot, err := a.Ledger.Snapshot(ctx, r.PathValue("sale"))
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, http.StatusOK, saleAt(snapshot.Sale, snapshot.Now))
+}
+
+func (a *API) editSale(ctx context.Context, w http.ResponseWriter, r *http.Request) error {
+	var edit sale.Edit
+	if err := decodeAdmin(w, r, &edit); err != nil {
+		return err
+	}
+	return a.changeSale(ctx, w, r, edit)
+}
+
+func (a *API) restock(ctx context.Context, w http.ResponseWriter, r *http.Request) (err error) {
+	var restock sale.Restock
+	if restock.Key, err = decodeKeyed(w, r, &restock); err != nil {
+		return err
+	}
+	return a.changeSale(ctx, w, r, restock)
+}
+
+func (a *API) extend(ctx context.Context, w http.ResponseWriter, r *http.Request) (err error) {
+	var extend sale.Extend
+	if extend.Key, err = decodeKeyed(w, r, &extend); err != nil {
+		return err
+	}
+	return a.changeSale(ctx, w, r, extend)
+}
+
+func decodeKeyed(w http.ResponseWriter, r *http.Request, into any) (key string, err error) {
+	if err := decodeAdmin(w, r, into); err != nil {
+		return "", err
+	}
+	return idempotencyKey(r, true)
+}
+
+func (a *API) changeSale(ctx context.Context, w http.ResponseWriter, r *http.Request, command sale.Command) error {
+	result, err := a.Flow.Apply(ctx, r.PathValue("sale"), command)
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, http.StatusOK, saleAt(result.After.Sale, result.After.Now))
+}
+
+func (a *API) audit(_ context.Context, w http.ResponseWriter, r *http.Request) error {
+	ctx, cancel := context.WithTimeout(r.Context(), AuditWithin)
+	defer cancel()
+	problems, err := a.Ledger.Audit(ctx, r.PathValue("sale"))
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, http.StatusOK, struct {
+		OK       bool             `json:"ok"`
+		Problems []ledger.Problem `json:"problems"`
+	}{len(problems) == 0, problems})
+}

@@ -1,0 +1,76 @@
+package api
+
+import (
+	"context"
+	"crypto/sha256"
+	"crypto/subtle"
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/seckill-go/seckill/pkg/ratelimit"
+	"github.com/seckill-go/seckill/services/order/internal/flow"
+	"github.com/seckill-go/seckill/services/order/internal/metrics"
+	"github.com/seckill-go/seckill/services/order/internal/sale"
+)
+
+func bearerToken(r *http.Request) string {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return ""
+	}
+	return strings.TrimSpace(token)
+}
+
+func (a *API) caller(r *http.Request) (flow.Caller, error) {
+	buyer, err := a.Buyers.Buyer(bearerToken(r))
+	if err != nil {
+		return flow.Caller{}, err
+	}
+	return flow.Caller{Buyer: buyer, Address: a.address(r)}, nil
+}
+
+func (a *API) address(r *http.Request) string {
+	return ratelimit.AddressKey(ratelimit.ClientAddress(r, a.TrustedProxies))
+}
+
+// noteUntrustedProxy makes it visible when a proxy that we were not told of turns
+// the whole crowd into one address.
+func (a *API) noteUntrustedProxy(r *http.Request) {
+	if r.Header["X-Forwarded-For"] == nil {
+		return
+	}
+	if peer := ratelimit.ClientAddress(r, nil); !a.TrustedProxies.Contains(peer) {
+		metrics.UntrustedForwards.Inc()
+		a.untrustedWarning.Do(func() {
+			a.Log.Warn("ignoring X-Forwarded-For from a peer outside SECKILL_TRUSTED_PROXIES", "peer", peer)
+		})
+	}
+}
+
+// limitStrays turns bad tokens and unknown ids into 429s when one address sends
+// many. It looks at the answer, so a good request from that address never pays.
+func (a *API) limitStrays(next handler) handler {
+	return func(ctx context.Context, w http.ResponseWriter, r *http.Request) error {
+		a.noteUntrustedProxy(r)
+		err := next(ctx, w, r)
+		refusal, ok := errors.AsType[*sale.Refusal](err)
+		if !ok || refusal.Code != sale.Unauthenticated && refusal.Code != sale.SaleNotFound && refusal.Code != sale.OrderNotFound {
+			return err
+		}
+		if result, failure := a.strays.Allow(ctx, a.address(r)); failure == nil && !result.Allowed {
+			return &flow.RateLimited{Level: sale.LevelIP, Result: result}
+		}
+		return err
+	}
+}
+
+func (a *API) requireAdmin(next handler) handler {
+	want := sha256.Sum256([]byte(a.AdminToken)) // hashed, so that time does not tell its length
+	return func(ctx context.Context, w http.ResponseWriter, r *http.Request) error {
+		if got := sha256.Sum256([]byte(bearerToken(r))); subtle.ConstantTimeCompare(got[:], want[:]) != 1 {
+			return sale.Refuse(sale.Unauthenticated, "Send SECKILL_ADMIN_TOKEN as \"Authorization: Bearer <token>\".")
+		}
+		return next(ctx, w, r)
+	}
+}

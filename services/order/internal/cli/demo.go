@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"context"
+	"crypto/rand"
+	_ "embed"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/seckill-go/seckill/pkg/servers"
+	"github.com/seckill-go/seckill/services/order/internal/identity"
+	"github.com/seckill-go/seckill/services/order/internal/sale"
+)
+
+//go:embed demo_sale.json
+var demoSale []byte
+
+const demoWelcome = `
+The sale "%[1]s" is open. Buy as alice:
+
+  curl -X POST %[2]s/v1/sales/%[1]s/orders -H 'Idempotency-Key: first' -H 'Authorization: Bearer %[3]s'
+
+Watch the stock. An order left unpaid for a minute goes back on sale:
+
+  curl %[2]s/v1/sales/%[1]s
+
+For other buyers' tokens, payments and the admin API, load the demo's settings:
+
+  . %[4]s
+
+Ctrl-C stops everything and deletes the data.`
+
+type demoCommand struct{ listenSettings }
+
+func (c demoCommand) Run(ctx context.Context, out output) error {
+	if err := c.run(ctx, out); ctx.Err() == nil {
+		return err
+	}
+	return nil // Ctrl-C, at whatever stage
+}
+
+func (c demoCommand) run(ctx context.Context, out output) error {
+	public, admin, err := c.listen() // first, so that a taken port costs no wait
+	if err != nil {
+		return err
+	}
+	set, err := servers.StartAll(ctx)
+	if err != nil {
+		return err
+	}
+	defer set.Stop()
+
+	settings := serveSettings{
+		mysqlSettings: mysqlSettings{MySQLDSN: set.MySQL.URL},
+		RedisURL:      set.Redis.URL, AMQPURL: set.RabbitMQ.URL, Namespace: "seckill",
+		tokenSettings: tokenSettings{JWTSecret: rand.Text() + rand.Text()},
+		AdminToken:    rand.Text(),
+		PaymentSecret: "whsec_" + base64.StdEncoding.EncodeToString([]byte(rand.Text())),
+	}
+	if _, err := settings.migrate(ctx); err != nil {
+		return err
+	}
+	s, err := openService(ctx, settings, slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})))
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	var draft sale.Draft
+	if err := json.Unmarshal(demoSale, &draft); err != nil {
+		return err
+	}
+	if _, err := s.Flow.CreateSale(ctx, draft); err != nil {
+		return err
+	}
+
+	demo := struct {
+		Sale     string `json:"sale"`
+		URL      string `json:"url"`
+		AdminURL string `json:"admin_url"`
+		Token    string `json:"token"`
+		Settings string `json:"settings"`
+	}{Sale: draft.ID, URL: "http://" + public.Addr().String(), AdminURL: "http://" + admin.Addr().String()}
+	if demo.Token, err = identity.Mint(settings.JWTSecret, identity.Audience{}, "alice", 24*time.Hour); err != nil {
+		return err
+	}
+	if demo.Settings, err = saveSettings(settings, demo.AdminURL); err != nil {
+		return err
+	}
+	defer os.Remove(demo.Settings)
+	if err := out.print(demo, fmt.Sprintf(demoWelcome, demo.Sale, demo.URL, demo.Token, demo.Settings)); err != nil {
+		return err
+	}
+	return s.serve(ctx, public, admin)
+}
+
+// saveSettings writes a file for a shell to load, which only this user can read.
+func saveSettings(s serveSettings, adminURL string) (path string, err error) {
+	file, err := os.CreateTemp("", "seckill-demo-*.env")
+	if err != nil {
+		return "", err
+	}
+	_, err = fmt.Fprintf(file, `export SECKILL_MYSQL_DSN='%s'
+export SECKILL_REDIS_URL='%s'
+export SECKILL_AMQP_URL='%s'
+export SECKILL_JWT_SECRET='%s'
+export SECKILL_PAYMENT_SECRET='%s'
+export SECKILL_ADMIN_TOKEN='%s'
+export SECKILL_ADMIN_URL='%s'
+`, s.MySQLDSN, s.RedisURL, s.AMQPURL, s.JWTSecret, s.PaymentSecret, s.AdminToken, adminURL)
+	return file.Name(), errors.Join(err, file.Close())
+}

@@ -1,0 +1,36 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"time"
+	"unicode/utf8"
+
+	"github.com/seckill-go/seckill/services/order/internal/identity"
+	"github.com/seckill-go/seckill/services/order/internal/sale"
+)
+
+type tokenCommand struct {
+	tokenSettings
+	Buyer string        `arg:"" help:"The buyer's id, which becomes sub."`
+	TTL   time.Duration `name:"ttl" env:"-" default:"24h" help:"How long the token is valid."`
+}
+
+func (c tokenCommand) Run(out output) error {
+	if err := required("JWT_SECRET", c.JWTSecret); err != nil {
+		return err
+	}
+	if sale.CheckID("BUYER", c.Buyer) != nil || !utf8.ValidString(c.Buyer) {
+		return usageError{fmt.Errorf("BUYER must be 1 to %d bytes of UTF-8", sale.MaxIDBytes)}
+	}
+	if c.TTL <= 0 {
+		return usageError{errors.New("--ttl must be more than 0s")}
+	}
+	token, err := identity.Mint(c.JWTSecret, c.audience(), c.Buyer, c.TTL)
+	if err != nil {
+		return setting("JWT_SECRET", err)
+	}
+	return out.print(struct {
+		Token string `json:"token"`
+	}{token}, token)
+}

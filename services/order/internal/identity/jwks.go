@@ -1,0 +1,63 @@
+package identity
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/url"
+	"time"
+
+	"github.com/MicahParks/keyfunc/v3"
+	"github.com/golang-jwt/jwt/v5"
+	"golang.org/x/sync/singleflight"
+	"golang.org/x/time/rate"
+)
+
+const (
+	// jwksInterval is how long a withdrawn key may still be accepted.
+	jwksInterval = time.Minute
+	// A token with an unknown kid fetches the keys again, at most this often.
+	jwksMinInterval = time.Second
+	jwksTimeout     = 2 * time.Second
+)
+
+// errNoKeys is our failure, not the buyer's, so it is no refusal.
+var errNoKeys = errors.New("no keys have been fetched from the JWKS URL")
+
+// WithJWKS accepts tokens signed with RS256, ES256 or EdDSA by the keys at
+// address, and follows their rotation until ctx ends.
+func WithJWKS(ctx context.Context, address string, expect Audience, log *slog.Logger) (*Buyers, error) {
+	if parsed, err := url.Parse(address); err != nil || parsed.Host == "" || parsed.Scheme != "https" && parsed.Scheme != "http" {
+		return nil, errors.New("must be an http or https URL")
+	}
+	keys, err := keyfunc.NewDefaultOverrideCtx(ctx, []string{address}, keyfunc.Override{
+		HTTPTimeout:       jwksTimeout,
+		RateLimitWaitMax:  jwksTimeout,
+		RefreshInterval:   jwksInterval,
+		RefreshUnknownKID: rate.NewLimiter(rate.Every(jwksMinInterval), 1),
+		RefreshErrorHandlerFunc: func(string) func(context.Context, error) {
+			return func(_ context.Context, err error) {
+				if failure, ok := errors.AsType[*url.Error](err); ok {
+					err = failure.Err // the URL may hold a secret
+				}
+				log.Warn("cannot fetch the JWKS", "error", err)
+			}
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	// Tokens with a new kid share one fetch. Alone, all but the first would be
+	// turned away by the limit on fetches.
+	var lookups singleflight.Group
+	return newBuyers(func(token *jwt.Token) (any, error) {
+		key, err, _ := lookups.Do(fmt.Sprint(token.Header["alg"], "/", token.Header["kid"]), func() (any, error) { return keys.Keyfunc(token) })
+		if err != nil {
+			if all, _ := keys.Storage().KeyReadAll(ctx); len(all) == 0 {
+				return nil, errNoKeys
+			}
+		}
+		return key, err
+	}, expect, "RS256", "ES256", "EdDSA"), nil
+}

@@ -1,0 +1,167 @@
+package ledger
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/seckill-go/seckill/services/order/internal/sale"
+)
+
+// Timer names a row of the outbox. It stands for the orders of one transaction.
+type Timer struct {
+	Sale     string `json:"sale"`
+	FirstSeq int64  `json:"first_seq"`
+}
+
+// LeasedTimer is a Timer to publish.
+type LeasedTimer struct {
+	Timer
+	DueAt time.Time
+}
+
+// insertTimer reports whether any of the orders needed a timer. They share their terms.
+func (t *trip) insertTimer(placed []*sale.Order) bool {
+	at := slices.IndexFunc(placed, func(o *sale.Order) bool { return o.Status == sale.Pending })
+	if at < 0 {
+		return false
+	}
+	first := placed[at]
+	t.exec(`INSERT INTO outbox (sale, first_seq, last_seq, due_at, publish_at) VALUES (?, ?, ?, ?, ?)`,
+		first.Sale, first.ID.Seq, placed[len(placed)-1].ID.Seq, first.DueAt(time.Time{}), first.CreatedAt)
+	return true
+}
+
+// TimersArmed reports whether this instance has armed a timer since it was last asked.
+func (l *Ledger) TimersArmed() bool { return l.armed.Swap(false) }
+
+// RelayTimers leases up to limit unpublished timers and commits, so that no lock
+// waits for RabbitMQ, then calls publish. If that fails or we die, the lease ends
+// and any instance takes them again. It returns how many it published.
+func (l *Ledger) RelayTimers(ctx context.Context, limit int, lease time.Duration, publish func([]LeasedTimer) error) (int, error) {
+	var (
+		timers []LeasedTimer
+		keys   []any
+		until  = l.Now().Add(lease)
+	)
+	err := l.inTransaction(ctx, func(conn *sql.Conn) error {
+		var read, write trip
+		read.exec("START TRANSACTION")
+		read.query(func(rows *sql.Rows) error {
+			var timer LeasedTimer
+			err := rows.Scan(&timer.Sale, &timer.FirstSeq, &timer.DueAt)
+			timers, keys = append(timers, timer), append(keys, timer.Sale, timer.FirstSeq)
+			return err
+		}, `SELECT sale, first_seq, due_at
+			FROM outbox FORCE INDEX (by_publish)
+			WHERE publish_at <= NOW(6)
+			ORDER BY publish_at
+			LIMIT ? FOR UPDATE SKIP LOCKED`, limit) // other relays take other rows
+		if err := read.run(ctx, conn); err != nil {
+			return err
+		}
+		if len(timers) > 0 {
+			write.exec(`UPDATE outbox FORCE INDEX (PRIMARY) SET publish_at = ? WHERE `+anyOf(len(timers), `sale = ? AND first_seq = ?`), append([]any{until}, keys...)...)
+		}
+		write.exec("COMMIT")
+		return write.run(ctx, conn)
+	})
+	if err != nil {
+		return 0, fmt.Errorf("lease timers: %w", err)
+	}
+	if len(timers) == 0 {
+		return 0, nil
+	}
+	if err := publish(timers); err != nil {
+		return 0, err
+	}
+	// By the lease, which leaves alone a timer that has been armed again meanwhile.
+	if _, err := l.plain.ExecContext(ctx, `UPDATE outbox SET publish_at = NULL WHERE publish_at = ?`, until); err != nil {
+		return 0, fmt.Errorf("mark timers published: %w", err)
+	}
+	return len(timers), nil
+}
+
+// OverdueTimers reads up to limit timers that were due more than by ago.
+func (l *Ledger) OverdueTimers(ctx context.Context, by time.Duration, limit int) (timers []Timer, err error) {
+	var t trip
+	t.query(func(rows *sql.Rows) error {
+		var timer Timer
+		err := rows.Scan(&timer.Sale, &timer.FirstSeq)
+		timers = append(timers, timer)
+		return err
+	}, `SELECT sale, first_seq FROM outbox WHERE due_at < NOW(6) - INTERVAL ? MICROSECOND ORDER BY due_at LIMIT ?`, by.Microseconds(), limit)
+	if err := t.run(ctx, l.plain); err != nil {
+		return nil, fmt.Errorf("read overdue timers: %w", err)
+	}
+	return timers, nil
+}
+
+// PendingOrders reads the pending orders of some of a sale's timers, by FirstSeq.
+// A timer that is gone has no entry. No lock is needed: the set only shrinks.
+func (l *Ledger) PendingOrders(ctx context.Context, saleID string, firstSeqs []int64) (map[int64][]int64, error) {
+	var (
+		timers, orders trip
+		spans          []any
+		pending        = map[int64][]int64{}
+	)
+	timers.query(func(rows *sql.Rows) error {
+		var first, last int64
+		err := rows.Scan(&first, &last)
+		pending[first], spans = nil, append(spans, first, last)
+		return err
+	}, `SELECT first_seq, last_seq FROM outbox WHERE first_seq IN (`+marks(len(firstSeqs))+`) AND sale = ?`, append(numbers(firstSeqs), []byte(saleID))...)
+	err := timers.run(ctx, l.plain)
+	if err == nil && len(pending) > 0 {
+		firsts := slices.Sorted(maps.Keys(pending))
+		orders.query(func(rows *sql.Rows) error {
+			var seq int64
+			if err := rows.Scan(&seq); err != nil {
+				return err
+			}
+			next, _ := slices.BinarySearch(firsts, seq+1)
+			pending[firsts[next-1]] = append(pending[firsts[next-1]], seq)
+			return nil
+		}, `SELECT seq
+			FROM orders FORCE INDEX (PRIMARY)
+			WHERE (`+anyOf(len(pending), `seq BETWEEN ? AND ?`)+`) AND sale = ? AND status = 'pending'`, append(spans, saleID)...)
+		err = orders.run(ctx, l.plain)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read pending orders: %w", err)
+	}
+	return pending, nil
+}
+
+// Rearm is what becomes of a timer that fired. With a zero DueAt it is deleted.
+type Rearm struct {
+	FirstSeq int64
+	DueAt    time.Time
+	// Publish sends it through RabbitMQ again; otherwise it is left to the sweeper.
+	Publish bool
+}
+
+// RearmTimers stores what becomes of some of a sale's timers. If we die before
+// this, they fire again and find their orders expired.
+func (l *Ledger) RearmTimers(ctx context.Context, saleID string, rearms []Rearm) error {
+	var t trip
+	t.exec("START TRANSACTION")
+	for _, r := range rearms {
+		if r.DueAt.IsZero() {
+			t.exec(`DELETE FROM outbox WHERE sale = ? AND first_seq = ?`, saleID, r.FirstSeq)
+		} else {
+			t.exec(`UPDATE outbox SET due_at = ?, publish_at = IF(?, NOW(6), NULL) WHERE sale = ? AND first_seq = ?`, r.DueAt, r.Publish, saleID, r.FirstSeq)
+		}
+	}
+	t.exec("COMMIT")
+	if err := l.inTransaction(ctx, func(conn *sql.Conn) error { return t.run(ctx, conn) }); err != nil {
+		return fmt.Errorf("rearm timers: %w", err)
+	}
+	if slices.ContainsFunc(rearms, func(r Rearm) bool { return r.Publish }) {
+		l.armed.Store(true)
+	}
+	return nil
+}

@@ -1,0 +1,91 @@
+package ledger
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"maps"
+	"time"
+
+	"github.com/go-sql-driver/mysql"
+)
+
+const poolSize = 16
+
+func openPools(dsn string) (locking, plain *sql.DB, err error) {
+	config, err := mysql.ParseDSN(dsn)
+	if err != nil || config.DBName == "" { // not wrapped, because it can quote the password
+		return nil, nil, errors.New("must be a MySQL DSN such as user:password@tcp(host:3306)/database")
+	}
+	if plain, err = openPool(config, nil, time.Minute); err != nil {
+		return nil, nil, err
+	}
+	// MySQL ends a transaction whose client is silent for 2 s, so a frozen instance
+	// cannot hold a sale. It ends idle connections too, so the pool drops them first.
+	locking, err = openPool(config, map[string]string{"wait_timeout": "2", "net_read_timeout": "2", "net_write_timeout": "2"}, 500*time.Millisecond)
+	return locking, plain, err
+}
+
+// openPool overrides whatever in the DSN the ledger depends on.
+func openPool(config *mysql.Config, variables map[string]string, maxIdle time.Duration) (*sql.DB, error) {
+	config = config.Clone()
+	config.ParseTime, config.Loc = true, time.UTC
+	config.InterpolateParams, config.MultiStatements = true, true // see trip
+	config.RejectReadOnly = true                                  // leave a demoted primary
+	config.Timeout = 2 * time.Second
+	config.Logger = &mysql.NopLogger{} // its errors reach us anyway
+	if err := config.Apply(mysql.Charset("utf8mb4", ""), mysql.TimeTruncate(time.Microsecond)); err != nil {
+		return nil, err
+	}
+	if config.Params == nil {
+		config.Params = map[string]string{}
+	}
+	maps.Copy(config.Params, variables)
+	maps.Copy(config.Params, map[string]string{
+		"time_zone":  "'+00:00'",
+		"autocommit": "1",
+		// A statement that we abandon stays in the lock queue until this is over.
+		"innodb_lock_wait_timeout": "3",
+	})
+	connector, err := mysql.NewConnector(config)
+	if err != nil {
+		return nil, err
+	}
+	db := sql.OpenDB(readCommitted{connector})
+	db.SetMaxOpenConns(poolSize)
+	db.SetMaxIdleConns(poolSize)
+	db.SetConnMaxIdleTime(maxIdle)
+	return db, nil
+}
+
+// readCommitted sets the isolation level once a connection. A DSN cannot: MySQL
+// and MariaDB give the variable different names.
+type readCommitted struct{ driver.Connector }
+
+func (c readCommitted) Connect(ctx context.Context) (driver.Conn, error) {
+	conn, err := c.Connector.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := conn.(driver.ExecerContext).ExecContext(ctx, "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED", nil); err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	return conn, nil
+}
+
+// inTransaction lends work a connection of the locking pool, on which it sends
+// START TRANSACTION and COMMIT itself: sql.Tx would cost two more round trips,
+// and its Commit ignores the context. After an error the connection is closed,
+// which rolls back whatever is not committed.
+func (l *Ledger) inTransaction(ctx context.Context, work func(*sql.Conn) error) error {
+	conn, err := l.locking.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	if err = work(conn); err != nil {
+		_ = conn.Raw(func(any) error { return driver.ErrBadConn })
+	}
+	return err
+}

@@ -1,0 +1,180 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/go-sql-driver/mysql"
+
+	"github.com/seckill-go/seckill/pkg/batch"
+	"github.com/seckill-go/seckill/services/order/internal/metrics"
+	"github.com/seckill-go/seckill/services/order/internal/sale"
+)
+
+const maxAttempts = 3
+
+// ErrRejected means that MySQL is up and will not store what a command changed.
+var ErrRejected = errors.New("MySQL rejected the change")
+
+// Result is a command's outcome, and the sale as its transaction left it.
+type Result struct {
+	sale.Outcome
+	// After is nil if there is no such sale.
+	After *Snapshot
+}
+
+type call = batch.Call[sale.Command, Result]
+
+// Apply runs a command in the sale's next transaction, and returns once that is
+// committed (P2). After an error that is no *sale.Refusal, it may yet have been.
+func (l *Ledger) Apply(ctx context.Context, saleID string, command sale.Command) (Result, error) {
+	result, err := l.commands.Do(ctx, saleID, command)
+	return result, cmp.Or(err, result.Err)
+}
+
+func (l *Ledger) runBatch(saleID string, calls []*call) error {
+	ctx, cancel := context.WithTimeout(context.Background(), Timeout)
+	defer cancel()
+	l.settle(ctx, saleID, calls)
+	return nil
+}
+
+// settle answers every call. It retries only what MySQL says it did not commit,
+// and halves a batch that MySQL rejects until the bad command fails alone.
+func (l *Ledger) settle(ctx context.Context, saleID string, calls []*call) {
+	var err error
+	for range maxAttempts {
+		if err = l.transact(ctx, saleID, calls); !lostRace(err) {
+			break
+		}
+	}
+	if rejected(err) && len(calls) > 1 {
+		l.settle(ctx, saleID, calls[:len(calls)/2])
+		l.settle(ctx, saleID, calls[len(calls)/2:])
+		return
+	}
+	if rejected(err) {
+		err = fmt.Errorf("%w: %w", ErrRejected, err)
+	}
+	for _, call := range calls {
+		call.Err = err
+	}
+}
+
+// transact is the transaction: one round trip to lock and read, the rules, and
+// one round trip to write and commit.
+func (l *Ledger) transact(ctx context.Context, saleID string, calls []*call) error {
+	return l.inTransaction(ctx, func(conn *sql.Conn) error {
+		after := &Snapshot{Began: time.Now()}
+		records, err := lockAndRead(ctx, conn, saleID, sale.NeedsOf(commandsOf(calls)), after)
+		if err != nil {
+			return fmt.Errorf("lock sale: %w", err)
+		}
+		// A caller who gave up while we waited for the lock may since have been told
+		// "sold out" elsewhere, and must not get an order now.
+		waiting := slices.DeleteFunc(slices.Clone(calls), (*call).Abandoned)
+		commands := commandsOf(waiting)
+		book := sale.Open(after.Sale, cmp.Or(after.Now, l.Now()), records)
+		outcomes := book.Apply(commands)
+		if err := l.writeAndCommit(ctx, conn, book); err != nil {
+			return fmt.Errorf("commit sale: %w", err)
+		}
+
+		after.Received = time.Now()
+		if after.Sale == nil {
+			after = nil
+		}
+		for i, call := range waiting {
+			call.Out = Result{Outcome: outcomes[i], After: after}
+		}
+		count(commands, book)
+		return nil
+	})
+}
+
+func lockAndRead(ctx context.Context, conn *sql.Conn, saleID string, needs sale.Needs, into *Snapshot) (records sale.Records, err error) {
+	var t trip
+	t.exec("START TRANSACTION")
+	t.readSales(into.keep, "WHERE s.id = ? ORDER BY i.position FOR UPDATE", []byte(saleID))
+	t.readOrders(saleID, needs.Buyers, needs.Seqs, &records.Orders)
+	t.readPayments(needs.Payments, &records.Payments)
+	t.readAdjustments(saleID, needs.Adjustments, &records.Adjustments)
+	if needs.Resumed {
+		t.readResumed(&records.Resumed)
+	}
+	if err := t.run(ctx, conn); err != nil || into.Sale == nil {
+		return sale.Records{Payments: records.Payments}, err
+	}
+	complete(records.Orders, into.Sale)
+	return records, nil
+}
+
+func (l *Ledger) writeAndCommit(ctx context.Context, conn *sql.Conn, book *sale.Book) error {
+	var t trip
+	s, changes := book.Sale, book.Changes
+	t.insertPayments(s, changes.Payments)
+	if s != nil && changes.Any() {
+		t.insertOrders(s, changes.Placed)
+		t.endOrders(s, changes.Ended)
+		t.insertAdjustments(s, changes.Adjustments)
+		t.updateItems(s, changes.Items)
+		if err := t.updateSale(s, changes.Terms); err != nil {
+			return err
+		}
+	}
+	armed := t.insertTimer(changes.Placed)
+	t.exec("COMMIT")
+	err := t.run(ctx, conn)
+	if armed {
+		l.armed.Store(true)
+	}
+	return err
+}
+
+func commandsOf(calls []*call) []sale.Command {
+	commands := make([]sale.Command, len(calls))
+	for i, call := range calls {
+		commands[i] = call.In
+	}
+	return commands
+}
+
+func count(commands []sale.Command, book *sale.Book) {
+	purchases := 0
+	for _, command := range commands {
+		if _, ok := command.(sale.Buy); ok {
+			purchases++
+		}
+	}
+	if purchases > 0 {
+		metrics.LedgerPurchases.Observe(float64(purchases))
+		metrics.OrdersPlaced.Add(float64(len(book.Changes.Placed)))
+	}
+}
+
+// MySQL's error numbers.
+const (
+	duplicateKey  = 1062
+	lockTimeout   = 1205
+	deadlock      = 1213
+	checkViolated = 3819
+)
+
+// lostRace reports whether another attempt may do better. A duplicate key is a
+// payment id that another sale's transaction stored first.
+func lostRace(err error) bool {
+	failure, ok := errors.AsType[*mysql.MySQLError](err)
+	return ok && slices.Contains([]uint16{duplicateKey, lockTimeout, deadlock}, failure.Number)
+}
+
+// rejected reports whether the data is at fault, by SQLSTATE class: a bad value,
+// a broken constraint, or a trigger's signal.
+func rejected(err error) bool {
+	failure, ok := errors.AsType[*mysql.MySQLError](err)
+	return ok && (failure.Number == checkViolated || slices.Contains([]string{"22", "23", "45"}, string(failure.SQLState[:2])))
+}

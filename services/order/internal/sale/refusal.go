@@ -1,0 +1,62 @@
+package sale
+
+import "fmt"
+
+// Code names a refusal. Clients rely on these.
+type Code string
+
+// The codes.
+const (
+	InvalidRequest       Code = "invalid_request"
+	Unauthenticated      Code = "unauthenticated"
+	SaleNotFound         Code = "sale_not_found"
+	ItemNotFound         Code = "item_not_found"
+	OrderNotFound        Code = "order_not_found"
+	RefundNotFound       Code = "refund_not_found"
+	RouteNotFound        Code = "route_not_found"
+	MethodNotAllowed     Code = "method_not_allowed"
+	LimitReached         Code = "limit_reached"
+	TooManyLapsed        Code = "too_many_lapsed"
+	Ended                Code = "ended"
+	Paused               Code = "paused"
+	NotStarted           Code = "not_started"
+	SoldOut              Code = "sold_out"
+	NotEnoughStock       Code = "not_enough_stock"
+	OrderNotPending      Code = "order_not_pending"
+	PaymentConflict      Code = "payment_conflict"
+	SaleExists           Code = "sale_exists"
+	TooLarge             Code = "too_large"
+	IdempotencyKeyReused Code = "idempotency_key_reused"
+	RateLimited          Code = "rate_limited"
+	Unavailable          Code = "unavailable"
+)
+
+// Refusal is an error that is meant for the caller. Any other error is ours.
+type Refusal struct {
+	Code   Code   `json:"code"`
+	Detail string `json:"detail"`
+	// Orders are the buyer's, with limit_reached.
+	Orders []Order `json:"orders,omitzero"`
+	// MayReturn is set with sold_out, and true while units are held.
+	MayReturn *bool `json:"may_return,omitzero"`
+	// Level is the rule's, with rate_limited.
+	Level Level `json:"level,omitzero"`
+}
+
+func (r *Refusal) Error() string { return string(r.Code) + ": " + r.Detail }
+
+// Refuse builds a Refusal.
+func Refuse(code Code, format string, args ...any) *Refusal {
+	return &Refusal{Code: code, Detail: fmt.Sprintf(format, args...)}
+}
+
+// Invalid is an invalid_request that names its field.
+func Invalid(field, format string, args ...any) *Refusal {
+	return Refuse(InvalidRequest, "%s %s.", field, fmt.Sprintf(format, args...))
+}
+
+// The refusals that several packages make.
+var (
+	ErrSaleNotFound  = Refuse(SaleNotFound, "There is no such sale.")
+	ErrOrderNotFound = Refuse(OrderNotFound, "There is no such order.")
+)
