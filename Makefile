@@ -1,0 +1,29 @@
+PACKAGES     := ./... ./test/...
+WITH_SERVERS := deploy/servers.sh go run ./pkg/servers/cmd/with-servers
+TEST         := $(WITH_SERVERS) go test -race -count=1 -timeout=8m -parallel=4 $(PACKAGES)
+GOLANGCI     := go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+
+.PHONY: help demo build test test-all bench lint
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-9s %s\n", $$1, $$2 }' Makefile
+
+demo: build ## Run a sample sale on private servers, until Ctrl-C
+	@deploy/servers.sh bin/seckill demo
+
+build: ## Build the programs into bin/
+	go build -o bin/ ./services/...
+
+test: ## Run the tests, with the race detector, on private servers
+	$(TEST)
+
+test-all: ## Run the tests on conda-forge's servers, then on Debian's
+	SERVERS=conda $(TEST)
+	SERVERS=debian $(TEST)
+
+bench: ## Time the service beside an empty handler; run nothing else meanwhile
+	$(WITH_SERVERS) go test -run='^$$' -bench=. -benchtime=1x -timeout=30m ./test/bench
+
+lint: ## Run go vet and golangci-lint on all code
+	go vet $(PACKAGES)
+	$(GOLANGCI) run $(PACKAGES)
