@@ -5,6 +5,7 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"net/http/pprof"
 	"strings"
 	"sync"
 	"time"
@@ -110,6 +111,7 @@ func (a *API) Admin() http.Handler {
 		{"POST /admin/v1/orders/{id}/cancel", a.cancelOrder},
 		{"GET /admin/v1/refunds", a.listRefunds},
 		{"POST /admin/v1/refunds/{payment}/done", a.markRefunded},
+		{"GET /debug/pprof/{profile...}", profile},
 	})
 	mux.Handle("GET /metrics", promhttp.Handler())
 	return mux
@@ -163,4 +165,16 @@ func (a *API) serve(name string, handle handler) http.Handler {
 		}
 		latency.Observe(time.Since(began).Seconds())
 	})
+}
+
+func profile(_ context.Context, w http.ResponseWriter, r *http.Request) error {
+	switch r.PathValue("profile") {
+	case "profile":
+		pprof.Profile(w, r)
+	case "trace":
+		pprof.Trace(w, r)
+	default:
+		pprof.Index(w, r)
+	}
+	return nil
 }
