@@ -11,7 +11,5 @@ for item = 1, items do
   newest_figure(KEYS[item], lease, ARGV[4 + item], version)
   redis.call('HDEL', KEYS[item], batch)
 end
-for n = items + 1, #KEYS do
-  unlock(KEYS[n], batch)
-end
+unlock(items + 1, batch)
 return 'settled'

@@ -2,6 +2,6 @@
 -- KEYS[1]  <prefix>:lock:{name}  string, has a TTL
 -- ARGV[1]  owner token
 -- Returns  1 if it was freed, 0 if the owner did not hold it
-local key, owner = KEYS[1], ARGV[1]
+local owner = ARGV[1]
 
-return unlock(key, owner) and 1 or 0
+return unlock(1, owner)

@@ -1,22 +1,16 @@
 -- +goose Up
--- A sale's row is the lock that every change to the sale takes.
+-- A sale is one row, stock included: one lock, one read and one write a batch,
+-- however many items it has. Its JSON has the names of the admin API.
 -- In all tables, times are UTC, and ids are VARBINARY so that they compare byte for byte.
 CREATE TABLE sales (
-  id                VARBINARY(64) NOT NULL PRIMARY KEY,
-  name              VARCHAR(255)  NOT NULL,
-  currency          VARBINARY(3)  NOT NULL,
-  drill             BOOLEAN       NOT NULL,
-  starts_at         DATETIME(6)   NOT NULL,
-  ends_at           DATETIME(6),
-  paused            BOOLEAN       NOT NULL,
-  payment_window_us BIGINT        NOT NULL,
-  payment_grace_us  BIGINT        NOT NULL,
-  per_buyer_limit   INT           NOT NULL,
-  max_lapsed_orders INT           NOT NULL,
-  limits            VARCHAR(4000) NOT NULL, -- JSON
-  version           BIGINT        NOT NULL,
-  last_seq          BIGINT        NOT NULL,
-  extension_us      BIGINT        NOT NULL,
-  created_at        DATETIME(6)   NOT NULL,
+  id           VARBINARY(64) NOT NULL PRIMARY KEY,
+  currency     VARBINARY(3)  NOT NULL,
+  drill        BOOLEAN       NOT NULL,
+  terms        TEXT          NOT NULL, -- JSON: all that PATCH can change
+  items        MEDIUMTEXT    NOT NULL, -- JSON: sku, name, price, stock, available, held, sold
+  version      BIGINT        NOT NULL,
+  last_seq     BIGINT        NOT NULL,
+  extension_us BIGINT        NOT NULL,
+  created_at   DATETIME(6)   NOT NULL,
   KEY by_creation (created_at)
 ) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4;

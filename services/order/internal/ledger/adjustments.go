@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"database/sql"
-	"time"
 
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
@@ -13,7 +12,7 @@ func (t *trip) readAdjustments(saleID string, keys []string, into *[]sale.Adjust
 	}
 	t.query(func(rows *sql.Rows) error {
 		var a sale.Adjustment
-		err := rows.Scan(&a.Key, &a.SKU, &a.Quantity, micros[time.Duration]{&a.By})
+		err := rows.Scan(&a.Key, &a.SKU, &a.Quantity, micros{&a.By})
 		*into = append(*into, a)
 		return err
 	}, `SELECT idempotency_key, sku, quantity, extend_us

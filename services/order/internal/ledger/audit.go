@@ -5,6 +5,8 @@ import (
 	"database/sql"
 	"fmt"
 	"time"
+
+	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
 
 // maxProblems bounds each kind of problem that an audit lists.
@@ -21,15 +23,18 @@ type Problem struct {
 const orderID = `CONCAT(o.sale, '.', o.seq, '.', LOWER(HEX(o.nonce)))`
 
 // Audit recomputes a sale from its rows, in one consistent read that locks
-// nothing. Each check is a query for a detail and, if it concerns one, an order.
+// nothing.
 func (l *Ledger) Audit(ctx context.Context, saleID string) ([]Problem, error) {
 	promptly, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
 	if _, err := l.Snapshot(promptly, saleID); err != nil {
 		return nil, err
 	}
-	var t trip
-	problems := []Problem{}
+	var (
+		t        trip
+		problems []Problem
+	)
+	// A check is a query for details and, where they concern one, orders.
 	check := func(kind, query string, args ...any) {
 		t.query(func(rows *sql.Rows) error {
 			problem := Problem{Kind: kind}
@@ -39,19 +44,9 @@ func (l *Ledger) Audit(ctx context.Context, saleID string) ([]Problem, error) {
 		}, query+` LIMIT ?`, append(args, maxProblems)...)
 	}
 
-	check("counters", `SELECT CONCAT('Item ', i.sku, ' has stock ', i.stock, ', available ', i.available, ', held ', i.held, ' and sold ', i.sold,
-			'; its orders hold ', COALESCE(o.held, 0), ' and bought ', COALESCE(o.sold, 0), '.'), ''
-		FROM items i LEFT JOIN (
-			SELECT sku, SUM(IF(status = 'pending', quantity, 0)) held, SUM(IF(status = 'paid', quantity, 0)) sold
-			FROM orders WHERE sale = ? GROUP BY sku) o ON o.sku = i.sku
-		WHERE i.sale = ? AND (i.held <> COALESCE(o.held, 0) OR i.sold <> COALESCE(o.sold, 0) OR i.available < 0 OR i.stock <> i.available + i.held + i.sold)`,
-		saleID, saleID)
-	check("sequence", `SELECT CONCAT('The sale has placed ', s.last_seq, ' orders, and ', o.stored_orders, ' are stored.'), ''
-		FROM sales s, (SELECT COUNT(*) stored_orders FROM orders WHERE sale = ?) o
-		WHERE s.id = ? AND s.last_seq <> o.stored_orders`, saleID, saleID)
-	check("damaged_order", `SELECT 'The order does not match an item and its price.', `+orderID+`
-		FROM orders o LEFT JOIN items i ON i.sale = o.sale AND i.sku = o.sku
-		WHERE o.sale = ? AND (i.sku IS NULL OR o.quantity < 1 OR o.amount <> CAST(o.quantity AS DECIMAL(20)) * i.price)`, saleID)
+	var now Snapshot
+	t.readSales(now.keep, "WHERE id = ?", saleID)
+	totals := t.readTotals(saleID)
 	// The cap may have been lowered since, so each order carries the one it was bought under.
 	check("over_limit", `SELECT CONCAT('Buyer ', buyer, ' has ', SUM(quantity), ' units under a limit of ', MAX(buyer_limit), '.'), ''
 		FROM orders FORCE INDEX (by_buyer)
@@ -83,5 +78,54 @@ func (l *Ledger) Audit(ctx context.Context, saleID string) ([]Problem, error) {
 	if err := t.run(ctx, tx); err != nil {
 		return nil, fmt.Errorf("audit: %w", err)
 	}
-	return problems, nil
+	return append(recount(now.Sale, *totals), problems...), nil
+}
+
+// total is how many orders are like one of them.
+type total struct {
+	like    sale.Order
+	orderID string
+	orders  int64
+}
+
+func (t *trip) readTotals(saleID string) *[]total {
+	totals := new([]total)
+	t.query(func(rows *sql.Rows) error {
+		var group total
+		err := rows.Scan(&group.like.SKU, &group.like.Quantity, &group.like.Amount, &group.like.Status, &group.orderID, &group.orders)
+		*totals = append(*totals, group)
+		return err
+	}, `SELECT sku, quantity, amount, status, MIN(`+orderID+`), COUNT(*)
+		FROM orders o FORCE INDEX (PRIMARY)
+		WHERE sale = ?
+		GROUP BY sku, quantity, amount, status`, saleID)
+	return totals
+}
+
+// recount compares a sale's counters with its orders.
+func recount(s *sale.Sale, totals []total) []Problem {
+	problems := []Problem{}
+	held, sold, orders := map[string]int64{}, map[string]int64{}, int64(0)
+	for _, group := range totals {
+		order := &group.like
+		if item, err := s.Item(order.SKU); (err != nil || !item.Matches(order)) && len(problems) < maxProblems {
+			problems = append(problems, Problem{"damaged_order", fmt.Sprintf("The order matches no item and price (%d such in all).", group.orders), group.orderID})
+		}
+		if orders += group.orders; order.Status == sale.Pending {
+			held[order.SKU] += group.orders * order.Quantity
+		} else if order.Status == sale.Paid {
+			sold[order.SKU] += group.orders * order.Quantity
+		}
+	}
+	for _, item := range s.Items {
+		if item.Held != held[item.SKU] || item.Sold != sold[item.SKU] || item.Available < 0 || item.Stock != item.Available+item.Held+item.Sold {
+			problems = append(problems, Problem{Kind: "counters", Detail: fmt.Sprintf(
+				"Item %q has stock %d, available %d, held %d and sold %d; its orders hold %d and bought %d.",
+				item.SKU, item.Stock, item.Available, item.Held, item.Sold, held[item.SKU], sold[item.SKU])})
+		}
+	}
+	if orders != s.LastSeq {
+		problems = append(problems, Problem{Kind: "sequence", Detail: fmt.Sprintf("The sale has placed %d orders, and %d are stored.", s.LastSeq, orders)})
+	}
+	return problems
 }

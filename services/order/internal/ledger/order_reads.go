@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
-	"time"
 
 	"github.com/seckill-go/seckill/pkg/batch"
 	"github.com/seckill-go/seckill/services/order/internal/metrics"
@@ -90,7 +89,7 @@ func (l *Ledger) readComplete(ctx context.Context, saleID string, read func(*tri
 		s sale.Sale
 	)
 	read(&t, &orders)
-	t.query(func(rows *sql.Rows) error { return rows.Scan(&s.ID, &s.Currency, micros[time.Duration]{&s.Extension}) },
+	t.query(func(rows *sql.Rows) error { return rows.Scan(&s.ID, &s.Currency, micros{&s.Extension}) },
 		`SELECT id, currency, extension_us FROM sales WHERE id = ?`, []byte(saleID))
 	if err := t.run(ctx, l.plain); err != nil {
 		return nil, false, fmt.Errorf("read orders: %w", err)

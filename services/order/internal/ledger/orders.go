@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"database/sql"
-	"time"
 
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
@@ -16,13 +15,15 @@ func appendOrder(into *[]*sale.Order) func(*sql.Rows) error {
 		var (
 			o               sale.Order
 			nonce, metadata []byte
-			paymentID       sql.NullString
 			paidAt          sql.NullTime
 		)
 		err := rows.Scan(&o.ID.Seq, &nonce, &o.Buyer, &o.Key, &o.SKU, &o.Quantity, &o.Amount, &o.Status,
-			&o.CreatedAt, &o.ExpiresAt, micros[time.Duration]{&o.Grace}, &o.Cap, &paymentID, &paidAt, &metadata)
+			&o.CreatedAt, &o.ExpiresAt, micros{&o.Grace}, &o.Cap, &o.PaymentID, &paidAt, &metadata)
 		copy(o.ID.Nonce[:], nonce)
-		o.PaymentID, o.PaidAt, o.Metadata = paymentID.String, paidAt.Time, metadata
+		o.PaidAt, o.Metadata = paidAt.Time, metadata
+		if o.Amount == 0 {
+			o.PaidAt = o.CreatedAt
+		}
 		*into = append(*into, &o)
 		return err
 	}
@@ -53,30 +54,41 @@ func (t *trip) readOrders(saleID string, buyers []string, seqs []int64, into *[]
 	}
 }
 
-func (t *trip) insertOrders(s *sale.Sale, orders []*sale.Order) { t.writeOrders(s, orders, "") }
+const placedColumns = `sale, seq, nonce, buyer, idempotency_key, sku, quantity, amount, status,
+	created_at, expires_at, grace_us, buyer_limit, metadata`
 
-// endOrders updates by collision, as updateItems does.
-func (t *trip) endOrders(s *sale.Sale, orders []*sale.Order) {
-	t.writeOrders(s, orders, ` ON DUPLICATE KEY UPDATE
-		status = VALUES(status), expires_at = VALUES(expires_at), payment_id = VALUES(payment_id), paid_at = VALUES(paid_at)`)
+// appendPlaced appends an order's placedColumns.
+func appendPlaced(values []any, s *sale.Sale, o *sale.Order) []any {
+	expiresAt := o.ExpiresAt
+	if o.Status == sale.Pending {
+		expiresAt = expiresAt.Add(-s.Extension)
+	}
+	return append(values, s.ID, o.ID.Seq, o.ID.Nonce[:], []byte(o.Buyer), []byte(o.Key), o.SKU, o.Quantity, o.Amount, string(o.Status),
+		o.CreatedAt, expiresAt, o.Grace.Microseconds(), o.Cap, []byte(o.Metadata))
 }
 
-func (t *trip) writeOrders(s *sale.Sale, orders []*sale.Order, onCollision string) {
+func (t *trip) insertOrders(s *sale.Sale, orders []*sale.Order) {
 	if len(orders) == 0 {
 		return
 	}
-	values := make([]any, 0, 16*len(orders))
+	values := make([]any, 0, 14*len(orders))
 	for _, o := range orders {
-		expiresAt := o.ExpiresAt
-		if o.Status == sale.Pending {
-			expiresAt = expiresAt.Add(-s.Extension)
-		}
-		var paymentID []byte // nil is NULL
-		if o.PaymentID != "" {
-			paymentID = []byte(o.PaymentID)
-		}
-		values = append(values, s.ID, o.ID.Seq, o.ID.Nonce[:], []byte(o.Buyer), []byte(o.Key), []byte(o.SKU), o.Quantity, o.Amount, string(o.Status),
-			o.CreatedAt, expiresAt, o.Grace.Microseconds(), o.Cap, paymentID, nullIfZero(o.PaidAt), []byte(o.Metadata))
+		values = appendPlaced(values, s, o)
 	}
-	t.exec(`INSERT INTO orders (sale, `+orderColumns+`) VALUES `+tuples(len(orders), values)+onCollision, values...)
+	t.exec(`INSERT INTO orders (`+placedColumns+`) VALUES `+tuples(len(orders), values), values...)
+}
+
+// endOrders is an insert that always collides, which is how one statement gives
+// each of many rows its own values.
+func (t *trip) endOrders(s *sale.Sale, orders []*sale.Order) {
+	if len(orders) == 0 {
+		return
+	}
+	var values []any
+	for _, o := range orders {
+		values = append(appendPlaced(values, s, o), []byte(o.PaymentID), sql.NullTime{Time: o.PaidAt, Valid: o.Status == sale.Paid})
+	}
+	t.exec(`INSERT INTO orders (`+placedColumns+`, payment_id, paid_at)
+		VALUES `+tuples(len(orders), values)+`
+		ON DUPLICATE KEY UPDATE status = VALUES(status), expires_at = VALUES(expires_at), payment_id = VALUES(payment_id), paid_at = VALUES(paid_at)`, values...)
 }

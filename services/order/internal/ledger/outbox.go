@@ -49,7 +49,6 @@ func (l *Ledger) RelayTimers(ctx context.Context, limit int, lease time.Duration
 	)
 	err := l.inTransaction(ctx, func(conn *sql.Conn) error {
 		var read, write trip
-		read.exec("START TRANSACTION")
 		read.query(func(rows *sql.Rows) error {
 			var timer LeasedTimer
 			err := rows.Scan(&timer.Sale, &timer.FirstSeq, &timer.DueAt)
@@ -148,7 +147,6 @@ type Rearm struct {
 // this, they fire again and find their orders expired.
 func (l *Ledger) RearmTimers(ctx context.Context, saleID string, rearms []Rearm) error {
 	var t trip
-	t.exec("START TRANSACTION")
 	for _, r := range rearms {
 		if r.DueAt.IsZero() {
 			t.exec(`DELETE FROM outbox WHERE sale = ? AND first_seq = ?`, saleID, r.FirstSeq)

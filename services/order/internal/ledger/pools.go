@@ -18,12 +18,14 @@ func openPools(dsn string) (locking, plain *sql.DB, err error) {
 	if err != nil || config.DBName == "" { // not wrapped, because it can quote the password
 		return nil, nil, errors.New("must be a MySQL DSN such as user:password@tcp(host:3306)/database")
 	}
-	if plain, err = openPool(config, nil, time.Minute); err != nil {
+	if plain, err = openPool(config, map[string]string{"autocommit": "1"}, time.Minute); err != nil {
 		return nil, nil, err
 	}
 	// MySQL ends a transaction whose client is silent for 2 s, so a frozen instance
 	// cannot hold a sale. It ends idle connections too, so the pool drops them first.
-	locking, err = openPool(config, map[string]string{"wait_timeout": "2", "net_read_timeout": "2", "net_write_timeout": "2"}, 500*time.Millisecond)
+	locking, err = openPool(config, map[string]string{
+		"autocommit": "0", "wait_timeout": "2", "net_read_timeout": "2", "net_write_timeout": "2",
+	}, 500*time.Millisecond)
 	return locking, plain, err
 }
 
@@ -43,8 +45,7 @@ func openPool(config *mysql.Config, variables map[string]string, maxIdle time.Du
 	}
 	maps.Copy(config.Params, variables)
 	maps.Copy(config.Params, map[string]string{
-		"time_zone":  "'+00:00'",
-		"autocommit": "1",
+		"time_zone": "'+00:00'",
 		// A statement that we abandon stays in the lock queue until this is over.
 		"innodb_lock_wait_timeout": "3",
 	})
@@ -74,10 +75,10 @@ func (c readCommitted) Connect(ctx context.Context) (driver.Conn, error) {
 	return conn, nil
 }
 
-// inTransaction lends work a connection of the locking pool, on which it sends
-// START TRANSACTION and COMMIT itself: sql.Tx would cost two more round trips,
-// and its Commit ignores the context. After an error the connection is closed,
-// which rolls back whatever is not committed.
+// inTransaction lends work a connection of the locking pool, where a transaction
+// starts with the first statement. work sends the COMMIT itself: sql.Tx would cost
+// two more round trips, and its Commit ignores the context. After an error the
+// connection is closed, which rolls back whatever is not committed.
 func (l *Ledger) inTransaction(ctx context.Context, work func(*sql.Conn) error) error {
 	conn, err := l.locking.Conn(ctx)
 	if err != nil {

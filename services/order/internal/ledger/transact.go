@@ -99,8 +99,7 @@ func (l *Ledger) transact(ctx context.Context, saleID string, calls []*call) err
 
 func lockAndRead(ctx context.Context, conn *sql.Conn, saleID string, needs sale.Needs, into *Snapshot) (records sale.Records, err error) {
 	var t trip
-	t.exec("START TRANSACTION")
-	t.readSales(into.keep, "WHERE s.id = ? ORDER BY i.position FOR UPDATE", []byte(saleID))
+	t.readSales(into.keep, "WHERE id = ? FOR UPDATE", []byte(saleID))
 	t.readOrders(saleID, needs.Buyers, needs.Seqs, &records.Orders)
 	t.readPayments(needs.Payments, &records.Payments)
 	t.readAdjustments(saleID, needs.Adjustments, &records.Adjustments)
@@ -122,10 +121,7 @@ func (l *Ledger) writeAndCommit(ctx context.Context, conn *sql.Conn, book *sale.
 		t.insertOrders(s, changes.Placed)
 		t.endOrders(s, changes.Ended)
 		t.insertAdjustments(s, changes.Adjustments)
-		t.updateItems(s, changes.Items)
-		if err := t.updateSale(s, changes.Terms); err != nil {
-			return err
-		}
+		t.updateSale(s, changes.Terms)
 	}
 	armed := t.insertTimer(changes.Placed)
 	t.exec("COMMIT")

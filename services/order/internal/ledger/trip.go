@@ -6,7 +6,6 @@ import (
 	"database/sql"
 	"errors"
 	"strings"
-	"time"
 )
 
 // trip sends several statements in one round trip. MySQL stops at the first
@@ -87,18 +86,6 @@ func opaque(ids []string) []any {
 		args[i] = []byte(id)
 	}
 	return args
-}
-
-func nullIfZero(t time.Time) sql.NullTime { return sql.NullTime{Time: t, Valid: !t.IsZero()} }
-
-// micros scans a column of microseconds.
-type micros[T ~int64] struct{ into *T }
-
-func (m micros[T]) Scan(column any) error {
-	var n sql.NullInt64
-	err := n.Scan(column)
-	*m.into = T(n.Int64) * T(time.Microsecond)
-	return err
 }
 
 // appendColumn scans rows of one column.

@@ -2,7 +2,6 @@ package sale
 
 import (
 	"fmt"
-	"slices"
 	"time"
 )
 
@@ -58,7 +57,6 @@ type Changes struct {
 	Ended       []*Order
 	Payments    []Payment
 	Adjustments []Adjustment
-	Items       []int // indexes into Sale.Items
 	Terms       bool
 }
 
@@ -123,10 +121,6 @@ func phase(command Command) int {
 // Apply decides a batch, and returns an Outcome for each command.
 func (b *Book) Apply(commands []Command) []Outcome {
 	outcomes := make([]Outcome, len(commands))
-	var before []Item
-	if b.Sale != nil {
-		before = slices.Clone(b.Sale.Items)
-	}
 	for current := range phases {
 		for i, command := range commands {
 			if phase(command) != current {
@@ -137,11 +131,6 @@ func (b *Book) Apply(commands []Command) []Outcome {
 			} else {
 				outcomes[i] = command.apply(b)
 			}
-		}
-	}
-	for i, item := range before {
-		if item != b.Sale.Items[i] {
-			b.Changes.Items = append(b.Changes.Items, i)
 		}
 	}
 	if b.Sale != nil && b.Changes.Any() {
@@ -161,7 +150,7 @@ func (b *Book) order(id OrderID) *Order {
 // end is the one way out of Pending, and so the one place where held units move.
 func (b *Book) end(order *Order, status Status) error {
 	item, err := b.Sale.Item(order.SKU)
-	if err != nil || order.Quantity < 1 || order.Quantity > item.Held || order.Amount != order.Quantity*item.Price {
+	if err != nil || !item.Matches(order) || order.Quantity > item.Held {
 		return fmt.Errorf("order %s is damaged: it does not match its item", order.ID)
 	}
 	item.Held -= order.Quantity

@@ -57,6 +57,11 @@ type Item struct {
 	Sold      int64  `json:"sold"`
 }
 
+// Matches reports whether order could have been placed for this item.
+func (i *Item) Matches(order *Order) bool {
+	return order.SKU == i.SKU && order.Quantity >= 1 && order.Quantity <= maxPerBuyer && order.Amount == order.Quantity*i.Price
+}
+
 // State is where a sale stands in its schedule.
 type State string
 

@@ -14,8 +14,8 @@ CREATE TABLE orders (
   expires_at      DATETIME(6)    NOT NULL, -- while pending, add sales.extension_us
   grace_us        BIGINT         NOT NULL,
   buyer_limit     INT            NOT NULL,
-  payment_id      VARBINARY(255),
-  paid_at         DATETIME(6),
+  payment_id      VARBINARY(255) NOT NULL DEFAULT '',
+  paid_at         DATETIME(6), -- NULL on a free order, which was paid when created
   metadata        VARBINARY(4096), -- JSON
   PRIMARY KEY (sale, seq),
   KEY by_buyer (sale, buyer)

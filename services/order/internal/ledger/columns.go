@@ -1,0 +1,32 @@
+package ledger
+
+import (
+	"database/sql"
+	"database/sql/driver"
+	"time"
+
+	"github.com/go-json-experiment/json"
+)
+
+// asJSON is a column that holds the JSON of what of points to.
+type asJSON struct{ of any }
+
+func (j asJSON) Value() (driver.Value, error) {
+	text, err := json.Marshal(j.of)
+	return string(text), err
+}
+
+func (j asJSON) Scan(column any) error {
+	text, _ := column.([]byte)
+	return json.Unmarshal(text, j.of)
+}
+
+// micros scans a column of microseconds.
+type micros struct{ into *time.Duration }
+
+func (m micros) Scan(column any) error {
+	var n sql.NullInt64
+	err := n.Scan(column)
+	*m.into = time.Duration(n.Int64) * time.Microsecond
+	return err
+}
