@@ -1,9 +1,11 @@
 -- Decides a batch of calls against a limiter's rules. A call is charged to all
 -- of its rules or to none. Safe to re-send: the reply is kept as a receipt.
 -- KEYS     <prefix>:limit:{name}:batch:<id>  the receipt; string, has a TTL; then
---          <prefix>:limit:{name}:<rule>:<algorithm>:<window>:<key>  for each rule of each call
+--          <prefix>:limit:{name}:<rule>:<algorithm>:<window>:<key>
+--          rule by rule: one that all calls share, or else one for each call
 -- ARGV     batch id, receipt TTL in milliseconds, number of rules,
---          algorithm, limit, window in microseconds, capacity, shadow (0 or 1) for each rule,
+--          algorithm, limit, window in microseconds, capacity, shadow (0 or 1) and
+--          number of keys for each rule,
 --          the cost of each call
 -- Returns  one string, with VERDICT packed for each call:
 --          allowed (0 or 1); the rule that refuses longest, or else the tightest (0: none);
@@ -15,27 +17,32 @@ local batch, receipt_ttl, rule_count = ARGV[1], ARGV[2], tonumber(ARGV[3])
 local stored = redis.call('MGET', unpack(KEYS))
 if stored[1] then return stored[1] end
 
-local rules = {}
+local rules, next_key = {}, 2
 for r = 1, rule_count do
-  local at = 5 * r - 1
+  local at = 6 * r - 2
   rules[r] = {
     algorithm = algorithms[ARGV[at]],
     limit = tonumber(ARGV[at + 1]),
     window = tonumber(ARGV[at + 2]),
     capacity = tonumber(ARGV[at + 3]),
     shadow = ARGV[at + 4] == '1',
-    usages = {}, -- by key, so that a key shared by many calls is read and written once
+    first_key = next_key,
+    stride = ARGV[at + 5] == '1' and 0 or 1,
+    usages = {}, -- by key, so that a key of many calls is read and written once
   }
+  next_key = next_key + ARGV[at + 5]
 end
 
-local verdicts, usages, costs = {}, {}, 3 + 5 * rule_count
+local verdicts, usages, costs = {}, {}, 3 + 6 * rule_count
 for call = 1, #ARGV - costs do
-  local cost, first_key = tonumber(ARGV[costs + call]), 1 + (call - 1) * rule_count
+  local cost = tonumber(ARGV[costs + call])
   local allowed, chosen, shadows, wait = true, 0, 0, 0
 
   for r = 1, rule_count do
-    local rule, key = rules[r], KEYS[first_key + r]
-    local usage = rule.usages[key] or rule.algorithm.load(rule, key, stored[first_key + r])
+    local rule = rules[r]
+    local at = rule.first_key + (call - 1) * rule.stride
+    local key = KEYS[at]
+    local usage = rule.usages[key] or rule.algorithm.load(rule, key, stored[at])
     rule.usages[key], usages[r] = usage, usage
     local excess = usage.used + cost - rule.capacity
     if excess > 0 and rule.shadow then

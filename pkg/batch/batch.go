@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"runtime"
 	"sync"
 )
 
@@ -130,6 +131,9 @@ func (b *Batcher[K, In, Out]) drain(key K, queue *lanes[In, Out]) {
 
 // take returns the next batch, or forgets the key if there is none.
 func (b *Batcher[K, In, Out]) take(key K, queue *lanes[In, Out]) []*Call[In, Out] {
+	// Callers that are ready to run get to join. Without this, the first of a crowd
+	// goes alone, and its batch then waits for the processor behind all the others.
+	runtime.Gosched()
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	calls := make([]*Call[In, Out], 0, min(len(queue[0])+len(queue[1]), b.options.MaxBatch))

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"encoding/binary"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/seckill-go/seckill/lua"
@@ -41,15 +42,19 @@ func (l *Limiter) decide(calls []*batch.Call[request, Result]) error {
 func (l *Limiter) runScript(calls []*batch.Call[request, Result]) ([]byte, error) {
 	id := rand.Text()
 	keys := append(make([]string, 0, 1+len(calls)*len(l.rules)), l.prefix+"batch:"+id)
-	args := append(make([]any, 0, 3+5*len(l.rules)+len(calls)), id, receiptTTL.Milliseconds(), len(l.rules))
-	for _, rule := range l.rules {
-		args = append(args, string(rule.Algorithm), rule.Limit, rule.Window.Microseconds(), rule.capacity(), rule.Shadow)
+	args := append(make([]any, 0, 3+6*len(l.rules)+len(calls)), id, receiptTTL.Milliseconds(), len(l.rules))
+	for i, rule := range l.rules {
+		keyed := calls
+		if !slices.ContainsFunc(calls, func(c *batch.Call[request, Result]) bool { return c.In.keys[i] != calls[0].In.keys[i] }) {
+			keyed = calls[:1]
+		}
+		for _, call := range keyed {
+			keys = append(keys, l.rulePrefixes[i]+call.In.keys[i])
+		}
+		args = append(args, string(rule.Algorithm), rule.Limit, rule.Window.Microseconds(), rule.capacity(), rule.Shadow, len(keyed))
 	}
 	for _, call := range calls {
 		args = append(args, call.In.cost)
-		for i, key := range call.In.keys {
-			keys = append(keys, l.rulePrefixes[i]+key)
-		}
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), redisTimeout)
 	defer cancel()

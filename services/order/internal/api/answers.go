@@ -1,8 +1,10 @@
 package api
 
 import (
+	"bytes"
 	"errors"
 	"net/http"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -45,6 +47,8 @@ var (
 	noStore     = []string{"no-store"}
 )
 
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
 // problem is RFC 9457's form.
 type problem struct {
 	Title  string `json:"title"`
@@ -79,13 +83,16 @@ func writeJSON(w http.ResponseWriter, status int, answer any) error {
 }
 
 func write(w http.ResponseWriter, status int, contentType []string, answer any) error {
+	body := buffers.Get().(*bytes.Buffer)
+	defer buffers.Put(body)
+	body.Reset()
 	// An audit may quote a damaged row, which need not be UTF-8.
-	body, err := json.Marshal(answer, jsontext.AllowInvalidUTF8(true))
-	if err != nil {
+	if err := json.MarshalWrite(body, answer, jsontext.AllowInvalidUTF8(true)); err != nil {
 		return err
 	}
 	w.Header()["Content-Type"], w.Header()["Cache-Control"] = contentType, noStore
 	w.WriteHeader(status)
-	_, _ = w.Write(append(body, '\n')) // if the caller has gone, there is nobody to tell
+	body.WriteByte('\n')
+	_, _ = w.Write(body.Bytes()) // if the caller has gone, there is nobody to tell
 	return nil
 }

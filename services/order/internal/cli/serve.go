@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"runtime"
 	"sync"
 	"time"
 
@@ -103,6 +104,12 @@ func (s serveSettings) buyers(ctx context.Context, log *slog.Logger) (*identity.
 
 // serve runs until ctx ends, and then until the requests under way are answered.
 func (s *service) serve(ctx context.Context, public, admin net.Listener) error {
+	// The live heap is small and each request leaves garbage, so the collector would
+	// run dozens of times a second. This is never touched, so it is not resident,
+	// and unlike a higher GOGC it does not multiply the cost of many connections.
+	ballast := make([]byte, 48<<20)
+	defer runtime.KeepAlive(ballast)
+
 	handlers, err := api.New(s.Config)
 	if err != nil {
 		return err

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
+	"github.com/go-json-experiment/json"
 	"github.com/golang-jwt/jwt/v5"
 
 	"github.com/seckill-go/seckill/services/order/internal/sale"
@@ -18,9 +18,8 @@ const minSecretBytes = 32
 
 var (
 	errExpired  = sale.Refuse(sale.Unauthenticated, "The token has expired.")
-	errClaims   = sale.Refuse(sale.Unauthenticated, "The token lacks exp, is not valid yet, or has the wrong iss or aud.")
-	errSubject  = sale.Refuse(sale.Unauthenticated, "The token's sub must be a string of 1 to %d bytes.", sale.MaxIDBytes)
-	errBadToken = sale.Refuse(sale.Unauthenticated, "Send a valid JWT as \"Authorization: Bearer <token>\".")
+	errClaims   = sale.Refuse(sale.Unauthenticated, "The token needs an exp, a sub of 1 to %d bytes, the right iss and aud, and no nbf in the future.", sale.MaxIDBytes)
+	errBadToken = sale.Refuse(sale.Unauthenticated, "Send a valid JWT, whose sub is a string, as \"Authorization: Bearer <token>\".")
 )
 
 // Audience is who must have issued a token, and for whom. An empty field is not checked.
@@ -68,30 +67,47 @@ func Mint(secret string, audience Audience, buyer string, lifetime time.Duration
 	return jwt.NewWithClaims(jwt.SigningMethodHS256, claims).SignedString([]byte(secret))
 }
 
-// claims keeps sub raw, because encoding/json would turn all bad UTF-8 into one
-// character, and so merge distinct buyers.
+// claims is what we read of a token.
 type claims struct {
 	jwt.RegisteredClaims
-	Subject jsontext.Value `json:"sub"`
+}
+
+// UnmarshalJSON spares each request encoding/json, which is slower, and which turns
+// all bad UTF-8 into one character and so would merge distinct buyers.
+func (c *claims) UnmarshalJSON(text []byte) error {
+	var read struct {
+		Subject   string           `json:"sub"`
+		Issuer    string           `json:"iss"`
+		Audience  jwt.ClaimStrings `json:"aud"`
+		ExpiresAt *float64         `json:"exp"`
+		NotBefore *float64         `json:"nbf"`
+	}
+	err := json.Unmarshal(text, &read)
+	c.Subject, c.Issuer, c.Audience = read.Subject, read.Issuer, read.Audience
+	c.ExpiresAt, c.NotBefore = date(read.ExpiresAt), date(read.NotBefore)
+	return err
+}
+
+func date(seconds *float64) *jwt.NumericDate {
+	if seconds == nil {
+		return nil
+	}
+	return &jwt.NumericDate{Time: time.Unix(int64(*seconds), 0)}
 }
 
 // Buyer returns the token's subject.
 func (b *Buyers) Buyer(token string) (string, error) {
 	var c claims
 	switch _, err := b.parser.ParseWithClaims(token, &c, b.key); {
-	case err == nil:
-	case errors.Is(err, errNoKeys):
-		return "", errNoKeys
+	case err == nil && sale.CheckID("sub", c.Subject) == nil:
+		return c.Subject, nil
+	case err == nil || errors.Is(err, jwt.ErrTokenInvalidClaims) && !errors.Is(err, jwt.ErrTokenExpired):
+		return "", errClaims
 	case errors.Is(err, jwt.ErrTokenExpired):
 		return "", errExpired
-	case errors.Is(err, jwt.ErrTokenInvalidClaims):
-		return "", errClaims
+	case errors.Is(err, errNoKeys):
+		return "", errNoKeys
 	default:
 		return "", errBadToken
 	}
-	buyer, err := jsontext.AppendUnquote(nil, c.Subject)
-	if err != nil || len(buyer) == 0 || len(buyer) > sale.MaxIDBytes {
-		return "", errSubject
-	}
-	return string(buyer), nil
 }
