@@ -29,6 +29,10 @@ type Options[In any] struct {
 	// Urgent puts a call in a lane of its own, so that neither kind of call can
 	// crowd out the other. Urgent calls come first in a batch.
 	Urgent func(In) bool
+	// Inline lets a caller who finds its key idle run the batch on its own
+	// goroutine. That saves a lone caller two hand-overs, but it cannot leave when
+	// its context ends, so this is for handlers that are always quick.
+	Inline bool
 }
 
 // Call is one caller's part of a batch. The handler reads In and sets Out or Err.
@@ -75,8 +79,12 @@ func New[K comparable, In, Out any](handle Handler[K, In, Out], options Options[
 func (b *Batcher[K, In, Out]) Do(ctx context.Context, key K, in In) (Out, error) {
 	var none Out
 	call := &Call[In, Out]{In: in, ctx: ctx, done: make(chan struct{})}
-	if err := b.enqueue(key, call); err != nil {
+	idle, err := b.enqueue(key, call)
+	if err != nil {
 		return none, err
+	}
+	if idle != nil {
+		b.start(key, idle)
 	}
 	select {
 	case <-call.done:
@@ -94,7 +102,8 @@ func (b *Batcher[K, In, Out]) Close() {
 	b.running.Wait()
 }
 
-func (b *Batcher[K, In, Out]) enqueue(key K, call *Call[In, Out]) error {
+// enqueue returns the key's queue if the key was idle, and the caller must start it.
+func (b *Batcher[K, In, Out]) enqueue(key K, call *Call[In, Out]) (idle *lanes[In, Out], err error) {
 	lane := 1
 	if b.options.Urgent != nil && b.options.Urgent(call.In) {
 		lane = 0
@@ -102,23 +111,38 @@ func (b *Batcher[K, In, Out]) enqueue(key K, call *Call[In, Out]) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.closed {
-		return ErrClosed
+		return nil, ErrClosed
 	}
 	queue := b.queues[key]
 	if queue == nil {
 		queue = new(lanes[In, Out])
-		b.queues[key] = queue
-		b.running.Go(func() { b.drain(key, queue) })
+		b.queues[key], idle = queue, queue
+		b.running.Add(1)
 	}
 	if len(queue[lane]) >= b.options.MaxWaiting {
-		return ErrFull
+		return nil, ErrFull
 	}
 	queue[lane] = append(queue[lane], call)
-	return nil
+	return idle, nil
 }
 
-func (b *Batcher[K, In, Out]) drain(key K, queue *lanes[In, Out]) {
-	for calls := b.take(key, queue); len(calls) > 0; calls = b.take(key, queue) {
+func (b *Batcher[K, In, Out]) start(key K, queue *lanes[In, Out]) {
+	if b.options.Inline && !b.runBatch(key, queue) {
+		return
+	}
+	go func() {
+		for more := true; more; {
+			more = b.runBatch(key, queue)
+		}
+	}()
+}
+
+// runBatch runs one batch. If no call is waiting after it, the key is idle again.
+func (b *Batcher[K, In, Out]) runBatch(key K, queue *lanes[In, Out]) (more bool) {
+	// Callers that are ready to run get to join. Without this, the first of a crowd
+	// goes alone, and its batch then waits for the processor behind all the others.
+	runtime.Gosched()
+	if calls := b.take(queue); len(calls) > 0 {
 		err := b.handle(key, calls)
 		for _, call := range calls {
 			if err != nil {
@@ -127,13 +151,16 @@ func (b *Batcher[K, In, Out]) drain(key K, queue *lanes[In, Out]) {
 			close(call.done)
 		}
 	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if more = len(queue[0])+len(queue[1]) > 0; !more {
+		delete(b.queues, key)
+		b.running.Done()
+	}
+	return more
 }
 
-// take returns the next batch, or forgets the key if there is none.
-func (b *Batcher[K, In, Out]) take(key K, queue *lanes[In, Out]) []*Call[In, Out] {
-	// Callers that are ready to run get to join. Without this, the first of a crowd
-	// goes alone, and its batch then waits for the processor behind all the others.
-	runtime.Gosched()
+func (b *Batcher[K, In, Out]) take(queue *lanes[In, Out]) []*Call[In, Out] {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	calls := make([]*Call[In, Out], 0, min(len(queue[0])+len(queue[1]), b.options.MaxBatch))
@@ -146,9 +173,6 @@ func (b *Batcher[K, In, Out]) take(key K, queue *lanes[In, Out]) []*Call[In, Out
 			waiting[0] = nil
 		}
 		queue[lane] = waiting
-	}
-	if len(calls) == 0 {
-		delete(b.queues, key)
 	}
 	return calls
 }

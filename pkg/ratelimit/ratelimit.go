@@ -42,7 +42,7 @@ func New(client redis.UniversalClient, options Options) *Store {
 	return &Store{
 		client:   client,
 		prefix:   cmp.Or(options.Prefix, "ratelimit"),
-		batches:  batch.New((*Limiter).decide, batch.Options[request]{MaxBatch: maxBatch}),
+		batches:  batch.New((*Limiter).decide, batch.Options[request]{MaxBatch: maxBatch, Inline: true}),
 		refusals: newRefusals(maxKeys),
 		buckets:  newBuckets(maxKeys),
 	}

@@ -127,13 +127,12 @@ func (s *service) serve(ctx context.Context, public, admin net.Listener) error {
 
 func (s *service) serveHTTP(ctx context.Context, listener net.Listener, handler http.Handler, writeTimeout time.Duration) error {
 	server := &http.Server{
-		Handler:           handler,
-		ReadHeaderTimeout: 5 * time.Second,
-		ReadTimeout:       10 * time.Second,
-		WriteTimeout:      writeTimeout,
-		IdleTimeout:       2 * time.Minute, // longer than proxies keep theirs, so that they close first
-		MaxHeaderBytes:    32 << 10,
-		ErrorLog:          slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
+		Handler:        handler,
+		ReadTimeout:    10 * time.Second, // headers included
+		WriteTimeout:   writeTimeout,
+		IdleTimeout:    2 * time.Minute, // longer than proxies keep theirs, so that they close first
+		MaxHeaderBytes: 32 << 10,
+		ErrorLog:       slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
 	}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()

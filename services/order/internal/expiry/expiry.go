@@ -44,13 +44,13 @@ type Expirer struct {
 	flow    *flow.Flow
 	broker  *mq.Client
 	log     *slog.Logger
-	firings *batch.Batcher[firing, int64, struct{}]
+	firings *batch.Batcher[firing, []int64, struct{}]
 }
 
 // New returns an Expirer.
 func New(l *ledger.Ledger, f *flow.Flow, broker *mq.Client, log *slog.Logger) *Expirer {
 	e := &Expirer{ledger: l, flow: f, broker: broker, log: log}
-	e.firings = batch.New(e.fireBatch, batch.Options[int64]{MaxBatch: timersPerBatch})
+	e.firings = batch.New(e.fireBatch, batch.Options[[]int64]{MaxBatch: bundlesPerBatch})
 	return e
 }
 
@@ -104,13 +104,14 @@ func (e *Expirer) relay() func(context.Context) error {
 			return nil
 		}
 		drained = time.Time{}
-		published, err := e.ledger.RelayTimers(ctx, page, relayLease, func(timers []ledger.LeasedTimer) (err error) {
-			messages := make([]mq.Message, len(timers))
-			for i, timer := range timers {
-				messages[i].Delay = timer.DueAt.Sub(e.ledger.Now())
-				if messages[i].Body, err = json.Marshal(timer.Timer); err != nil {
+		published, err := e.ledger.RelayTimers(ctx, page, relayLease, func(timers []ledger.Timer) error {
+			var messages []mq.Message
+			for _, b := range bundles(timers) {
+				body, err := json.Marshal(b)
+				if err != nil {
 					return err
 				}
+				messages = append(messages, mq.Message{Body: body, Delay: b.dueAt.Sub(e.ledger.Now())})
 			}
 			return e.broker.Publish(ctx, queue, messages...)
 		})
@@ -125,11 +126,14 @@ func (e *Expirer) relay() func(context.Context) error {
 }
 
 func (e *Expirer) receive(ctx context.Context, body []byte) error {
-	var timer ledger.Timer
-	if err := json.Unmarshal(body, &timer); err != nil {
+	var b bundle
+	if err := json.Unmarshal(body, &b); err != nil {
 		return fmt.Errorf("%w: %w", mq.ErrUnreadable, err)
 	}
-	err := e.fire(ctx, timer, "rabbitmq")
+	if len(b.FirstSeqs) == 0 {
+		return fmt.Errorf("%w: it names no timers", mq.ErrUnreadable)
+	}
+	err := e.fire(ctx, b, "rabbitmq")
 	if err != nil && !errors.Is(err, errDamaged) {
 		return fmt.Errorf("%w: %w", mq.ErrOutage, err)
 	}
@@ -142,9 +146,9 @@ func (e *Expirer) sweep(ctx context.Context) error {
 		return err
 	}
 	var firing errgroup.Group
-	for _, timer := range timers {
+	for _, b := range bundles(timers) {
 		firing.Go(func() error {
-			if err := e.fire(ctx, timer, "sweeper"); !errors.Is(err, errDamaged) {
+			if err := e.fire(ctx, b, "sweeper"); !errors.Is(err, errDamaged) {
 				return err
 			}
 			return nil // fire has logged it

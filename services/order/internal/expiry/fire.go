@@ -1,6 +1,7 @@
 package expiry
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,7 +16,7 @@ import (
 )
 
 const (
-	timersPerBatch = 128
+	bundlesPerBatch = 8
 	// ordersPerCommand bounds the expiries in a transaction, so purchases keep moving.
 	ordersPerCommand = 2000
 	// damagedRetry is how often an order that cannot be expired is tried again.
@@ -27,18 +28,18 @@ var errDamaged = errors.New("an order cannot be expired")
 // firing is what timers are batched by.
 type firing struct{ sale, by string }
 
-// fire expires a timer's orders that are due, and deletes it or arms it again.
-func (e *Expirer) fire(ctx context.Context, timer ledger.Timer, by string) error {
-	_, err := e.firings.Do(ctx, firing{timer.Sale, by}, timer.FirstSeq)
+// fire expires the orders that are due, and deletes each timer or arms it again.
+func (e *Expirer) fire(ctx context.Context, b bundle, by string) error {
+	_, err := e.firings.Do(ctx, firing{b.Sale, by}, b.FirstSeqs)
 	return err
 }
 
-func (e *Expirer) fireBatch(f firing, calls []*batch.Call[int64, struct{}]) error {
+func (e *Expirer) fireBatch(f firing, calls []*batch.Call[[]int64, struct{}]) error {
 	ctx, cancel := context.WithTimeout(context.Background(), ledger.Timeout)
 	defer cancel()
 	var firstSeqs []int64
 	for _, call := range calls {
-		firstSeqs = append(firstSeqs, call.In)
+		firstSeqs = append(firstSeqs, call.In...)
 	}
 	pending, err := e.ledger.PendingOrders(ctx, f.sale, firstSeqs)
 	if err != nil || len(pending) == 0 {
@@ -68,7 +69,9 @@ func (e *Expirer) fireBatch(f firing, calls []*batch.Call[int64, struct{}]) erro
 		rearms = append(rearms, rearm)
 	}
 	for _, call := range calls {
-		call.Err = damage[call.In]
+		for _, first := range call.In {
+			call.Err = cmp.Or(call.Err, damage[first])
+		}
 	}
 	return e.ledger.RearmTimers(ctx, f.sale, rearms)
 }

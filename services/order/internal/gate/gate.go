@@ -59,7 +59,7 @@ type Gate struct {
 // New returns a Gate. The client must give up quickly on a silent server.
 func New(client redis.UniversalClient, namespace string) *Gate {
 	g := &Gate{client: client, namespace: namespace}
-	g.batches = batch.New(g.claimBatch, batch.Options[Request]{})
+	g.batches = batch.New(g.claimBatch, batch.Options[Request]{Inline: true})
 	return g
 }
 

@@ -37,7 +37,7 @@ func Open(dsn string) (*Ledger, error) {
 		return nil, err
 	}
 	l := &Ledger{locking: locking, plain: plain}
-	l.commands = batch.New(l.runBatch, batch.Options[sale.Command]{Urgent: func(command sale.Command) bool {
+	l.commands = batch.New(l.runBatch, batch.Options[sale.Command]{MaxBatch: maxBatch, Urgent: func(command sale.Command) bool {
 		_, isPurchase := command.(sale.Buy)
 		return !isPurchase // a crowd of buyers must not keep payments waiting
 	}})

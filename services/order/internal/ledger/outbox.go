@@ -11,16 +11,20 @@ import (
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
 
-// Timer names a row of the outbox. It stands for the orders of one transaction.
+// Timer is a row of the outbox. It stands for the orders of one transaction.
 type Timer struct {
-	Sale     string `json:"sale"`
-	FirstSeq int64  `json:"first_seq"`
+	Sale     string
+	FirstSeq int64
+	DueAt    time.Time
 }
 
-// LeasedTimer is a Timer to publish.
-type LeasedTimer struct {
-	Timer
-	DueAt time.Time
+func appendTimer(into *[]Timer) func(*sql.Rows) error {
+	return func(rows *sql.Rows) error {
+		var timer Timer
+		err := rows.Scan(&timer.Sale, &timer.FirstSeq, &timer.DueAt)
+		*into = append(*into, timer)
+		return err
+	}
 }
 
 // insertTimer reports whether any of the orders needed a timer. They share their terms.
@@ -41,20 +45,14 @@ func (l *Ledger) TimersArmed() bool { return l.armed.Swap(false) }
 // RelayTimers leases up to limit unpublished timers and commits, so that no lock
 // waits for RabbitMQ, then calls publish. If that fails or we die, the lease ends
 // and any instance takes them again. It returns how many it published.
-func (l *Ledger) RelayTimers(ctx context.Context, limit int, lease time.Duration, publish func([]LeasedTimer) error) (int, error) {
+func (l *Ledger) RelayTimers(ctx context.Context, limit int, lease time.Duration, publish func([]Timer) error) (int, error) {
 	var (
-		timers []LeasedTimer
-		keys   []any
+		timers []Timer
 		until  = l.Now().Add(lease)
 	)
 	err := l.inTransaction(ctx, func(conn *sql.Conn) error {
 		var read, write trip
-		read.query(func(rows *sql.Rows) error {
-			var timer LeasedTimer
-			err := rows.Scan(&timer.Sale, &timer.FirstSeq, &timer.DueAt)
-			timers, keys = append(timers, timer), append(keys, timer.Sale, timer.FirstSeq)
-			return err
-		}, `SELECT sale, first_seq, due_at
+		read.query(appendTimer(&timers), `SELECT sale, first_seq, due_at
 			FROM outbox FORCE INDEX (by_publish)
 			WHERE publish_at <= NOW(6)
 			ORDER BY publish_at
@@ -63,7 +61,11 @@ func (l *Ledger) RelayTimers(ctx context.Context, limit int, lease time.Duration
 			return err
 		}
 		if len(timers) > 0 {
-			write.exec(`UPDATE outbox FORCE INDEX (PRIMARY) SET publish_at = ? WHERE `+anyOf(len(timers), `sale = ? AND first_seq = ?`), append([]any{until}, keys...)...)
+			args := []any{until}
+			for _, timer := range timers {
+				args = append(args, timer.Sale, timer.FirstSeq)
+			}
+			write.exec(`UPDATE outbox FORCE INDEX (PRIMARY) SET publish_at = ? WHERE `+anyOf(len(timers), `sale = ? AND first_seq = ?`), args...)
 		}
 		write.exec("COMMIT")
 		return write.run(ctx, conn)
@@ -87,12 +89,7 @@ func (l *Ledger) RelayTimers(ctx context.Context, limit int, lease time.Duration
 // OverdueTimers reads up to limit timers that were due more than by ago.
 func (l *Ledger) OverdueTimers(ctx context.Context, by time.Duration, limit int) (timers []Timer, err error) {
 	var t trip
-	t.query(func(rows *sql.Rows) error {
-		var timer Timer
-		err := rows.Scan(&timer.Sale, &timer.FirstSeq)
-		timers = append(timers, timer)
-		return err
-	}, `SELECT sale, first_seq FROM outbox WHERE due_at < NOW(6) - INTERVAL ? MICROSECOND ORDER BY due_at LIMIT ?`, by.Microseconds(), limit)
+	t.query(appendTimer(&timers), `SELECT sale, first_seq, due_at FROM outbox WHERE due_at < NOW(6) - INTERVAL ? MICROSECOND ORDER BY due_at LIMIT ?`, by.Microseconds(), limit)
 	if err := t.run(ctx, l.plain); err != nil {
 		return nil, fmt.Errorf("read overdue timers: %w", err)
 	}

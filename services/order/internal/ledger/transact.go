@@ -16,7 +16,12 @@ import (
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
 
-const maxAttempts = 3
+const (
+	// maxBatch is enough to spread a commit's cost thin. Larger batches gather a whole
+	// crowd, which then waits for MySQL together and leaves the processors idle.
+	maxBatch    = 256
+	maxAttempts = 3
+)
 
 // ErrRejected means that MySQL is up and will not store what a command changed.
 var ErrRejected = errors.New("MySQL rejected the change")
@@ -70,6 +75,9 @@ func (l *Ledger) settle(ctx context.Context, saleID string, calls []*call) {
 // one round trip to write and commit.
 func (l *Ledger) transact(ctx context.Context, saleID string, calls []*call) error {
 	return l.inTransaction(ctx, func(conn *sql.Conn) error {
+		// The pool's socket timeouts bound each trip. To watch a context as well, the
+		// driver would wake two more goroutines for each.
+		ctx := context.WithoutCancel(ctx)
 		after := &Snapshot{Began: time.Now()}
 		records, err := lockAndRead(ctx, conn, saleID, sale.NeedsOf(commandsOf(calls)), after)
 		if err != nil {
