@@ -3,6 +3,7 @@ module github.com/seckill-go/seckill/test
 go 1.26.0
 
 require (
+	github.com/MicahParks/jwkset v0.11.4
 	github.com/golang-jwt/jwt/v5 v5.3.1
 	github.com/seckill-go/seckill v0.0.0
 	github.com/standard-webhooks/standard-webhooks/libraries v1.4.2
@@ -16,6 +17,7 @@ require (
 	github.com/redis/go-redis/v9 v9.24.0 // indirect
 	go.uber.org/atomic v1.12.0 // indirect
 	golang.org/x/sys v0.50.0 // indirect
+	golang.org/x/time v0.16.0 // indirect
 )
 
 replace github.com/seckill-go/seckill => ../

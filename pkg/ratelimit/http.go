@@ -15,12 +15,12 @@ func (r Result) SetHeaders(header http.Header) {
 	if r.Rule.Name == "" {
 		return
 	}
-	const almostASecond = time.Second - 1
+	const roundUp = time.Second - 1
 	header.Set("X-RateLimit-Limit", strconv.FormatInt(r.Rule.Limit, 10))
 	header.Set("X-RateLimit-Remaining", strconv.FormatInt(r.Remaining, 10))
-	header.Set("X-RateLimit-Reset", strconv.FormatInt(time.Now().Add(r.ResetAfter+almostASecond).Unix(), 10))
+	header.Set("X-RateLimit-Reset", strconv.FormatInt(time.Now().Add(r.ResetAfter+roundUp).Unix(), 10))
 	if !r.Allowed {
-		header.Set("Retry-After", strconv.FormatInt(max(1, int64((r.RetryAfter+almostASecond)/time.Second)), 10))
+		header.Set("Retry-After", strconv.FormatInt(max(1, int64((r.RetryAfter+roundUp)/time.Second)), 10))
 	}
 }
 

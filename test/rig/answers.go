@@ -95,8 +95,11 @@ type Page struct {
 // Audit is an audit's result.
 type Audit struct {
 	OK       bool
-	Problems []struct {
-		Kind    string
-		OrderID string `json:"order_id"`
-	}
+	Problems []Finding
+}
+
+// Finding is one of an audit's problems.
+type Finding struct {
+	Kind    string
+	OrderID string `json:"order_id"`
 }

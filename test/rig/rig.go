@@ -149,18 +149,6 @@ func (d *Deployment) Start(overrides ...string) *Instance {
 	return NewInstance(d.t, process, "http://"+addresses[1], "http://"+addresses[2])
 }
 
-// Relayed points one of the deployment's URLs at a relay to its server, for the
-// instances that start from now on.
-func (d *Deployment) Relayed(url *string) *servers.Relay {
-	d.t.Helper()
-	address := regexp.MustCompile(`127\.0\.0\.1:\d+`).FindString(*url)
-	relay, err := servers.NewRelay(address)
-	servertest.Check(d.t, err)
-	d.t.Cleanup(relay.Close)
-	*url = strings.Replace(*url, address, relay.Address(), 1)
-	return relay
-}
-
 // Exec runs SQL behind the service's back.
 func (d *Deployment) Exec(statement string, args ...any) {
 	d.t.Helper()

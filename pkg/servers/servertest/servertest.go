@@ -8,6 +8,7 @@ import (
 	"crypto/rand"
 	"database/sql"
 	"os"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -99,6 +100,30 @@ func RabbitMQURL(t testing.TB) string {
 	url, err := rabbitMQURL()
 	Check(t, err)
 	return url
+}
+
+// ExampleRedisURL is RedisURL for an example, which has no test to fail.
+func ExampleRedisURL() string { return must(redisURL()) }
+
+// ExampleRabbitMQURL is RabbitMQURL for an example.
+func ExampleRabbitMQURL() string { return must(rabbitMQURL()) }
+
+func must(url string, err error) string {
+	if err != nil {
+		panic(err)
+	}
+	return url
+}
+
+// Relayed rewrites a server's URL or DSN to lead through a new relay.
+func Relayed(t testing.TB, url *string) *servers.Relay {
+	t.Helper()
+	address := regexp.MustCompile(`127\.0\.0\.1:\d+`).FindString(*url)
+	relay, err := servers.NewRelay(address)
+	Check(t, err)
+	t.Cleanup(relay.Close)
+	*url = strings.Replace(*url, address, relay.Address(), 1)
+	return relay
 }
 
 // Database makes an empty database on the shared MySQL, and returns its DSN and a pool.

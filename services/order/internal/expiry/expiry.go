@@ -29,13 +29,15 @@ const (
 
 	beatInterval = time.Second
 	// The relay looks for this instance's new timers often, which costs nothing, and
-	// in MySQL for those that others left behind.
+	// in MySQL for those that others left behind, which also keeps one of the
+	// ledger's connections open for a lone buyer.
 	relayInterval  = 100 * time.Millisecond
-	orphanInterval = time.Second
+	orphanInterval = 300 * time.Millisecond
 	relayLease     = 5 * time.Second
 	// RabbitMQ gets a head start of sweepAfter. With sweepInterval, that is within P5's 5 s.
 	sweepAfter    = 2 * time.Second
-	sweepInterval = 500 * time.Millisecond
+	sweepInterval = time.Second
+	retryInterval = 500 * time.Millisecond
 )
 
 // Expirer is one instance's part in expiry. Any number run side by side.
@@ -84,7 +86,7 @@ func (e *Expirer) repeat(ctx context.Context, name string, interval time.Duratio
 			if !failing {
 				e.log.Warn("the "+name+" is failing", "error", err)
 			}
-			pause = max(interval, sweepInterval)
+			pause = retryInterval
 		case failing:
 			e.log.Info("the " + name + " is working again")
 		}

@@ -39,8 +39,8 @@ type snapshot struct {
 // refusal is what a buyer with no orders would be told now, or nil. The estimate
 // of MySQL's clock errs late, so a sale that has opened is never "not started".
 func (s *snapshot) refusal(buy sale.Buy) *sale.Refusal {
-	item, err := s.Sale.Item(buy.SKU)
-	if err != nil {
+	item, _ := s.Sale.Item(buy.SKU)
+	if item == nil {
 		return nil // item_not_found comes after the limiter
 	}
 	return s.Sale.Refusal(item, buy.Quantity, nil, s.Now.Add(time.Since(s.Began)))
