@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -15,6 +16,7 @@ const (
 	// maxFailures puts retries on the first three rungs: 250 ms, 1 s and 4 s.
 	maxFailures = 4
 	outageDelay = time.Second
+	idleLimit   = 5 * time.Second
 )
 
 var (
@@ -74,15 +76,25 @@ func (c *Client) consumeOnce(ctx context.Context, queue string, handle Handler, 
 		return err
 	}
 	connected()
+	var working atomic.Int64
 	for {
 		select {
+		case <-time.After(idleLimit):
+			if working.Load() > 0 {
+				continue
+			}
+			if deliveries, err = c.resubscribe(ctx, l, queue); err != nil {
+				return err
+			}
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case delivery, open := <-deliveries:
 			if !open {
 				return errors.New("the connection closed or the queue was deleted")
 			}
+			working.Add(1)
 			handlers.Go(func() {
+				defer working.Add(-1)
 				if err := c.process(ctx, queue, delivery, handle); err != nil {
 					fail(err)
 				}
@@ -92,9 +104,7 @@ func (c *Client) consumeOnce(ctx context.Context, queue string, handle Handler, 
 }
 
 func (c *Client) subscribe(ctx context.Context, l *link, queue string) (<-chan amqp.Delivery, error) {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	defer l.abortWith(ctx)()
+	defer l.limit(ctx)()
 	if err := c.declareWork(l, queue); err != nil {
 		return nil, err
 	}
@@ -102,6 +112,20 @@ func (c *Client) subscribe(ctx context.Context, l *link, queue string) (<-chan a
 		return nil, err
 	}
 	return l.Consume(c.workQueue(queue), "", false, false, false, false, nil)
+}
+
+// resubscribe starts again on a new channel. When a quorum queue is deleted and
+// declared again, RabbitMQ 3.10 may keep its old consumer, deliver nothing to it,
+// and report nothing amiss. Silence is the only sign.
+func (c *Client) resubscribe(ctx context.Context, l *link, queue string) (_ <-chan amqp.Delivery, err error) {
+	defer l.limit(ctx)()
+	if err := l.Close(); err != nil {
+		return nil, err
+	}
+	if l.Channel, err = l.conn.Channel(); err != nil {
+		return nil, err
+	}
+	return c.subscribe(ctx, l, queue)
 }
 
 // process acknowledges a delivery only once it is done or safe in another queue.

@@ -90,6 +90,13 @@ func (l *link) abortWith(ctx context.Context) (keep func() bool) {
 	return context.AfterFunc(ctx, func() { _ = l.socket.Close() })
 }
 
+// limit bounds the calls that are made before done is.
+func (l *link) limit(ctx context.Context) (done func()) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	keep := l.abortWith(ctx)
+	return func() { keep(); cancel() }
+}
+
 // close says goodbye if the broker is listening.
 func (l *link) close() {
 	ctx, cancel := context.WithTimeout(context.Background(), 250*time.Millisecond)
