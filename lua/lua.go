@@ -14,6 +14,9 @@ var files embed.FS
 var (
 	RateLimit  = load("ratelimit_algorithms.lua", "ratelimit.lua")
 	LockExtend = load("lock_extend.lua")
+	LockTTL    = load("lock_ttl.lua")
+	LockFence  = load("lock_fence.lua")
+	CacheFill  = load("cache_fill.lua")
 	LockFree   = load("locks.lua", "lock_free.lua")
 	CacheRead  = load("cache_read.lua")
 	GateClaim  = load("gate_stock.lua", "gate_claim.lua")

@@ -6,7 +6,7 @@
 -- ARGV     batch id, receipt TTL in milliseconds, number of rules,
 --          algorithm, limit, window in microseconds, capacity, shadow (0 or 1) and
 --          number of keys for each rule,
---          the cost of each call
+--          the cost of each call; a negative one is decided and not charged
 -- Returns  one string, with VERDICT packed for each call:
 --          allowed (0 or 1); the rule that refuses longest, or else the tightest (0: none);
 --          a bit for each shadow rule that would refuse; units remaining;
@@ -36,6 +36,8 @@ end
 local verdicts, usages, costs = {}, {}, 3 + 6 * rule_count
 for call = 1, #ARGV - costs do
   local cost = tonumber(ARGV[costs + call])
+  local charge = cost
+  if cost < 0 then cost, charge = -cost, 0 end
   local allowed, chosen, shadows, wait = true, 0, 0, 0
 
   for r = 1, rule_count do
@@ -59,7 +61,7 @@ for call = 1, #ARGV - costs do
       if rule.algorithm.queues and not rule.shadow then
         wait = math.max(wait, rule.algorithm.wait(rule, usage, usage.used))
       end
-      usage.used, usage.added = usage.used + cost, usage.added + cost
+      usage.used, usage.added = usage.used + charge, usage.added + charge
       if not rule.shadow and (chosen == 0 or rule.capacity - usage.used < rules[chosen].capacity - usages[chosen].used) then
         chosen = r
       end

@@ -21,7 +21,7 @@ algorithms.fixed_window = {
   save = function(_, key, usage, ttl)
     redis.call('SET', key, struct.pack('<dd', usage.used, usage.ends), 'PX', ttl)
   end,
-  wait = function(_, usage) return usage.ends - now end,
+  wait = function(_, usage, excess) return excess > 0 and usage.ends - now or 0 end,
 }
 
 -- A sorted set with one member for each unit admitted in the last window.
@@ -35,6 +35,7 @@ algorithms.sliding_log = {
     redis.call('PEXPIRE', key, ttl)
   end,
   wait = function(rule, usage, excess)
+    if excess == 0 then return 0 end
     if excess > usage.used - usage.added then return rule.window end
     return redis.call('ZRANGE', usage.key, excess - 1, excess - 1, 'WITHSCORES')[2] + rule.window - now
   end,

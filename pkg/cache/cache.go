@@ -1,162 +1,137 @@
-// Package cache reads through memory, then Redis, then a loader.
+// Package cache is typed cache-aside: it reads memory, then Redis, then a loader.
 //
-// It guards the database in three ways. A Filter stops keys that do not exist.
-// One caller in a process, and one process among all, rebuilds a missing entry.
-// TTLs are jittered, so entries set together do not expire together.
-// While Redis is out of reach, each process loads for itself.
+// It guards the database against the three ways that a cache fails it.
+//
+//   - Penetration, by keys that do not exist: a Bloom filter and a negative cache.
+//   - Breakdown, when a hot key expires: one caller in a process, and under a
+//     lock one process among all, loads it.
+//   - Avalanche, when many keys expire together: jittered TTLs, and stale values
+//     that are served while their successors load.
+//
+// A slow loader never overwrites a later Set or Invalidate. While Redis is out of
+// reach, each process loads and remembers for itself.
 package cache
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"math/rand/v2"
 	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/maypok86/otter/v2"
 	"github.com/redis/go-redis/v9"
 	"golang.org/x/sync/singleflight"
 
-	"github.com/seckill-go/seckill/lua"
 	"github.com/seckill-go/seckill/pkg/lock"
+	"github.com/seckill-go/seckill/pkg/redisconn"
 )
 
 // ErrNotFound is what a loader returns, and Get too, for a key that does not exist.
 var ErrNotFound = errors.New("cache: not found")
 
-const (
-	loadTimeout  = 10 * time.Second
-	lockLease    = time.Second
-	pollInterval = 5 * time.Millisecond
-)
+const defaultLoadTimeout = 10 * time.Second
 
 // Options configure a Cache. The zero value is ready to use.
 type Options struct {
-	// Prefix starts every Redis key ("cache"). Give each Cache its own.
-	Prefix string
-	// TTL is the longest that a value is served, counted from before its load
-	// (1 minute). Jitter takes up to a fifth off.
+	// TTL is how long a value is fresh, counted from before its load (1 minute).
+	// Jitter takes up to a fifth off.
 	TTL time.Duration
-	// Patience is how long to wait for another process's load before loading too (2 s).
-	Patience time.Duration
+	// Stale is how much longer a value is served, while one caller's Get reloads
+	// it in the background (0).
+	Stale time.Duration
+	// MemoryTTL is how long a process serves its copy without asking Redis, and so
+	// how long it may miss another process's Set or Invalidate (1 s).
+	MemoryTTL time.Duration
 	// MaxEntries bounds the values in memory (10,000).
 	MaxEntries int
-	// Filter, if set, is asked before Redis.
+	// Filter is asked before Redis. Without one, ErrNotFound is remembered for a second.
 	Filter *Filter
+	// LoadTimeout ends a loader's context (10 s).
+	LoadTimeout time.Duration
+	// Patience is how long to wait for another process's load before loading too (LoadTimeout).
+	Patience time.Duration
+	// RedisTimeout is how long to wait for Redis before going on without it (100 ms).
+	RedisTimeout time.Duration
 }
+
+// Loader reads a key's value from the source of truth. It serves many callers,
+// so its context is none of theirs.
+type Loader[V any] func(ctx context.Context, key string) (V, error)
 
 // Cache holds values of type V, which must survive being written as JSON.
 // Callers share the values and must not change them.
 type Cache[V any] struct {
+	name    string
 	client  redis.UniversalClient
-	load    func(ctx context.Context, key string) (V, error)
+	load    Loader[V]
 	options Options
-	memory  *otter.Cache[string, entry[V]]
-	flights singleflight.Group
+	memory  *memory[V]
 	locks   *lock.Locker
+	// Callers wait for fetches. Nobody waits for refreshes.
+	fetches, refreshes singleflight.Group
 }
 
-type entry[V any] struct {
-	value   V
-	expires time.Time
-}
-
-// New returns a Cache in front of load.
-func New[V any](client redis.UniversalClient, load func(ctx context.Context, key string) (V, error), options Options) *Cache[V] {
-	options.Prefix = cmp.Or(options.Prefix, "cache")
+// New returns a Cache in front of load. Its name starts its Redis keys, and caches
+// of one name share their values.
+func New[V any](client redis.UniversalClient, name string, load Loader[V], options Options) *Cache[V] {
 	options.TTL = cmp.Or(options.TTL, time.Minute)
-	options.Patience = cmp.Or(options.Patience, 2*time.Second)
+	options.MemoryTTL = cmp.Or(options.MemoryTTL, time.Second)
+	options.LoadTimeout = cmp.Or(options.LoadTimeout, defaultLoadTimeout)
+	options.Patience = cmp.Or(options.Patience, options.LoadTimeout)
+	if options.Filter == nil {
+		options.Filter = NewFilter(nil, FilterOptions{})
+	}
+	client = redisconn.Guard(client, cmp.Or(options.RedisTimeout, redisconn.DefaultTimeout))
 	return &Cache[V]{
-		client: client, load: load, options: options,
-		memory: otter.Must(&otter.Options[string, entry[V]]{MaximumSize: cmp.Or(options.MaxEntries, 10_000)}),
-		locks:  lock.New(client, lock.Options{Prefix: options.Prefix, Lease: lockLease}),
+		name: name, client: client, load: load, options: options,
+		memory: newMemory[V](cmp.Or(options.MaxEntries, 10_000)),
+		locks:  lock.New(client, lock.Options{Prefix: name, Lease: time.Second}),
 	}
 }
 
-// Get returns the value of key.
-func (c *Cache[V]) Get(ctx context.Context, key string) (value V, err error) {
-	if cached, ok := c.memory.GetIfPresent(key); ok && time.Now().Before(cached.expires) {
-		return cached.value, nil
-	}
-	share := func() error {
-		select {
-		case result := <-c.flights.DoChan(key, func() (any, error) { return c.fetch(key) }):
-			value, _ = result.Val.(V)
-			return result.Err
-		case <-ctx.Done():
-			return ctx.Err()
+// Get returns the value of key. A failure of Redis is not an error.
+func (c *Cache[V]) Get(ctx context.Context, key string) (V, error) {
+	e, ok := c.memory.get(key)
+	now := time.Now()
+	if !ok || !now.Before(e.expires) || now.Sub(e.checked) >= c.options.MemoryTTL {
+		if err := c.options.Filter.Guard(ctx, key, func() error {
+			select {
+			case result := <-c.fetches.DoChan(key, func() (any, error) { return c.fetch(key, true) }):
+				e, _ = result.Val.(entry[V])
+				return result.Err
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}); err != nil {
+			var none V
+			return none, err
 		}
 	}
-	if c.options.Filter == nil {
-		err = share()
-	} else {
-		err = c.options.Filter.Guard(ctx, key, share)
+	if c.options.Stale > 0 && !now.Before(e.freshUntil) {
+		c.refreshes.DoChan(key, func() (any, error) { return c.fetch(key, false) })
 	}
-	return value, err
+	return e.value, nil
 }
 
-// fetch serves many callers, so none of their contexts may cancel it.
-func (c *Cache[V]) fetch(key string) (V, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), loadTimeout)
-	defer cancel()
-	var held *lock.Lock
-	for giveUp := time.Now().Add(c.options.Patience); ; {
-		value, hit, redisNow, err := c.read(ctx, key)
-		if hit {
-			return value, nil
-		}
-		if err != nil || held != nil || time.Now().After(giveUp) {
-			return c.rebuild(ctx, key, redisNow)
-		}
-		// The winner reads once more: the last holder may just have finished.
-		if held, err = c.locks.TryLock(ctx, key); err == nil {
-			held.Watch(ctx)
-			defer held.Unlock(ctx) //nolint:errcheck // it lapses anyway
-		} else {
-			time.Sleep(pollInterval)
-		}
-	}
+// Set stores a value. Call it after the source has changed. Of two that race, either
+// may win, so Invalidate is the safer of the two. An error is Redis's, and means
+// that the old value may still be served.
+func (c *Cache[V]) Set(ctx context.Context, key string, value V) error {
+	defer c.forget(key)
+	_, err := c.fill(ctx, key, c.newEntry(value, time.Now()), ticket{})
+	return err
 }
 
-func (c *Cache[V]) redisKey(key string) string { return c.options.Prefix + ":cache:{" + key + "}" }
-
-// read copies Redis's entry, if there is one, into memory.
-func (c *Cache[V]) read(ctx context.Context, key string) (value V, hit bool, redisNow int64, err error) {
-	began := time.Now()
-	reply, err := lua.CacheRead.Run(ctx, c.client, []string{c.redisKey(key)}).Slice()
-	if err != nil {
-		return value, false, 0, err
-	}
-	redisNow, _ = reply[0].(int64)
-	if len(reply) == 1 {
-		return value, false, redisNow, nil
-	}
-	left, _ := reply[1].(int64)
-	text, _ := reply[2].(string)
-	if err := json.Unmarshal([]byte(text), &value); err != nil {
-		return value, false, redisNow, err
-	}
-	c.memory.Set(key, entry[V]{value, began.Add(time.Duration(left) * time.Millisecond)})
-	return value, true, redisNow, nil
+// Invalidate drops a key's value, or the knowledge that it has none. Call it after
+// the source has changed. An error is Redis's, and means that the old value may
+// still be served.
+func (c *Cache[V]) Invalidate(ctx context.Context, key string) error {
+	defer c.forget(key)
+	return c.client.Do(ctx, "DEL", c.redisKey(key)).Err()
 }
 
-func (c *Cache[V]) rebuild(ctx context.Context, key string, redisNow int64) (V, error) {
-	ttl := c.options.TTL - rand.N(c.options.TTL/5+1)
-	expires := time.Now().Add(ttl)
-	value, err := c.load(ctx, key)
-	if err != nil {
-		return value, err
-	}
-	text, err := json.Marshal(value)
-	if err != nil {
-		return value, err
-	}
-	c.memory.Set(key, entry[V]{value, expires})
-	if redisNow != 0 {
-		// An absolute expiry, so that a write which Redis runs late is not served late.
-		// If it fails, other processes load for themselves.
-		_ = c.client.Do(ctx, "SET", c.redisKey(key), text, "PXAT", redisNow+ttl.Milliseconds()).Err()
-	}
-	return value, nil
+// forget makes this process's next Get start afresh.
+func (c *Cache[V]) forget(key string) {
+	c.memory.invalidate(key)
+	c.options.Filter.Add(key)
+	c.fetches.Forget(key)
 }

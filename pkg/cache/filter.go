@@ -22,7 +22,7 @@ type FilterOptions struct {
 	// Freshness is how long the filter's "no" is trusted (1 s). Whoever creates
 	// a key should wait this long before telling anyone of it.
 	Freshness time.Duration
-	// FalsePositives is the share of unknown keys that get through (0.0001).
+	// FalsePositives bounds the share of unknown keys that get through (0.0001).
 	FalsePositives float64
 }
 
@@ -34,7 +34,13 @@ type Filter struct {
 	options   FilterOptions
 	current   atomic.Pointer[listing]
 	refreshes *batch.Batcher[struct{}, struct{}, struct{}]
-	absent    *otter.Cache[string, time.Time]
+	notes     *otter.Cache[string, note]
+}
+
+// note is what we last learnt of one key.
+type note struct {
+	mayExist bool
+	since    time.Time
 }
 
 // listing is never written once shared, because a bloom.BloomFilter has no lock.
@@ -44,13 +50,14 @@ type listing struct {
 	began   time.Time
 }
 
-const maxAbsentKeys = 10_000
+const maxNotes = 10_000
 
-// NewFilter returns a Filter over the keys that list gives.
+// NewFilter returns a Filter over the keys that list gives. With a nil list it
+// is only a negative cache.
 func NewFilter(list Lister, options FilterOptions) *Filter {
 	options.Freshness = cmp.Or(options.Freshness, time.Second)
 	options.FalsePositives = cmp.Or(options.FalsePositives, 0.0001)
-	f := &Filter{list: list, options: options, absent: otter.Must(&otter.Options[string, time.Time]{MaximumSize: maxAbsentKeys})}
+	f := &Filter{list: list, options: options, notes: otter.Must(&otter.Options[string, note]{MaximumSize: maxNotes})}
 	f.current.Store(&listing{bloom: bloom.New(1, 1)})
 	f.refreshes = batch.New(f.refresh, batch.Options[struct{}]{})
 	return f
@@ -60,26 +67,43 @@ func NewFilter(list Lister, options FilterOptions) *Filter {
 // load. It remembers an ErrNotFound from load. If the list is stale and cannot
 // be read, it returns that error: a key that exists is never called missing.
 func (f *Filter) Guard(ctx context.Context, key string, load func() error) error {
-	if current := f.current.Load(); !current.bloom.TestString(key) {
-		if f.fresh(current.began) {
-			return ErrNotFound
-		}
-		if _, err := f.refreshes.Do(ctx, struct{}{}, struct{}{}); err != nil {
+	last, _ := f.notes.GetIfPresent(key)
+	if f.fresh(last.since) && !last.mayExist {
+		return ErrNotFound
+	}
+	if f.list != nil && !f.fresh(last.since) {
+		if err := f.checkListed(ctx, key); err != nil {
 			return err
 		}
-		if !f.current.Load().bloom.TestString(key) {
-			return ErrNotFound
-		}
-	}
-	if since, ok := f.absent.GetIfPresent(key); ok && f.fresh(since) {
-		return ErrNotFound
 	}
 	began := time.Now()
 	err := load()
 	if errors.Is(err, ErrNotFound) {
-		f.absent.Set(key, began)
+		f.notes.Compute(key, func(last note, _ bool) (note, otter.ComputeOp) {
+			if last.since.After(began) { // it was added while we loaded
+				return last, otter.CancelOp
+			}
+			return note{since: began}, otter.WriteOp
+		})
 	}
 	return err
+}
+
+// Add lets a new key through in this process at once. Others learn of it within Freshness.
+func (f *Filter) Add(key string) { f.notes.Set(key, note{mayExist: true, since: time.Now()}) }
+
+func (f *Filter) checkListed(ctx context.Context, key string) error {
+	current := f.current.Load()
+	if !f.fresh(current.began) && !current.bloom.TestString(key) {
+		if _, err := f.refreshes.Do(ctx, struct{}{}, struct{}{}); err != nil {
+			return err
+		}
+		current = f.current.Load()
+	}
+	if !current.bloom.TestString(key) {
+		return ErrNotFound
+	}
+	return nil
 }
 
 func (f *Filter) fresh(began time.Time) bool { return time.Since(began) < f.options.Freshness }
@@ -89,7 +113,7 @@ func (f *Filter) refresh(struct{}, []*batch.Call[struct{}, struct{}]) error {
 	if f.fresh(next.began) {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), loadTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), defaultLoadTimeout)
 	defer cancel()
 	next.began = time.Now()
 	keys, version, err := f.list(ctx, next.version)
@@ -97,8 +121,8 @@ func (f *Filter) refresh(struct{}, []*batch.Call[struct{}, struct{}]) error {
 		return err
 	}
 	if version == "" || version != next.version {
-		// A filter for a handful of keys is too small to keep its rate.
-		next.bloom, next.version = bloom.NewWithEstimates(uint(max(len(keys), 1000)), f.options.FalsePositives), version
+		// Sized with room to spare, so that the rate is a bound and not an average.
+		next.bloom, next.version = bloom.NewWithEstimates(uint(max(len(keys), 1000)), f.options.FalsePositives/2), version
 		for _, key := range keys {
 			next.bloom.AddString(key)
 		}

@@ -1,15 +1,9 @@
-// Package lock is a lease on a name in Redis: SET NX PX with an owner token.
-//
-// A lock saves duplicate work. It cannot make work safe: a holder may be paused
-// past its lease, and a failover can lose a lock that was granted.
 package lock
 
 import (
-	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
-	"fmt"
+	"sync"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -17,92 +11,168 @@ import (
 	"github.com/seckill-go/seckill/lua"
 )
 
-var (
-	// ErrHeld means that someone else holds the lock.
-	ErrHeld = errors.New("lock: held by another owner")
-	// ErrLost means that the lease ended, or may have, before its owner was done.
-	ErrLost = errors.New("lock: lost")
-)
-
-// Options configure a Locker. The zero value is ready to use.
-type Options struct {
-	// Prefix starts every Redis key ("lock").
-	Prefix string
-	// Lease is how long a lock lasts unless it is extended (10 s).
-	Lease time.Duration
-}
-
-// Locker hands out locks.
-type Locker struct {
-	client redis.UniversalClient
-	prefix string
-	lease  time.Duration
-}
-
-// New returns a Locker on client.
-func New(client redis.UniversalClient, options Options) *Locker {
-	return &Locker{client: client, prefix: cmp.Or(options.Prefix, "lock"), lease: cmp.Or(options.Lease, 10*time.Second)}
-}
+// fenceTTL is how far back a node's clock may jump without harm to fencing tokens.
+const fenceTTL = time.Hour
 
 // Lock is one holding of a lock.
 type Lock struct {
-	locker       *Locker
-	key, owner   string
-	stopWatchdog func()
+	locker     *Locker
+	key, owner string
+	ctx        context.Context
+	end        context.CancelCauseFunc
+
+	mu        sync.Mutex
+	entries   int
+	sureUntil time.Time
+	// doubt ends ctx on time, even while a renewal hangs.
+	doubt, watchdog *time.Timer
 }
 
-// TryLock takes the lock or returns ErrHeld.
-func (l *Locker) TryLock(ctx context.Context, name string) (*Lock, error) {
-	lock := &Lock{locker: l, key: l.prefix + ":lock:{" + name + "}", owner: rand.Text(), stopWatchdog: func() {}}
-	// With GET, a command that the client re-sent recognises its own lock.
-	holder, err := l.client.Do(ctx, "SET", lock.key, lock.owner, "NX", "PX", l.lease.Milliseconds(), "GET").Text()
-	switch {
-	case errors.Is(err, redis.Nil) || holder == lock.owner:
-		return lock, nil
-	case err != nil:
-		return nil, fmt.Errorf("lock: %w", err)
+// holding is the context key under which a lock can be entered again.
+type holding struct {
+	locker *Locker
+	key    string
+}
+
+func (l *Lock) start(ctx context.Context, began time.Time) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.ctx, l.end = context.WithCancelCause(context.WithValue(ctx, holding{l.locker, l.key}, l))
+	l.sureUntil = l.locker.sureUntil(began)
+	l.doubt = time.AfterFunc(time.Until(l.sureUntil), func() { l.end(ErrLost) })
+	if !l.locker.options.NoWatchdog {
+		l.watchdog = time.AfterFunc(l.locker.options.Lease/3, l.renew)
 	}
-	return nil, ErrHeld
 }
 
-// Extend starts the lease again, or returns ErrLost.
+func (l *Lock) enter() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.entries == 0 {
+		return false
+	}
+	l.entries++
+	return true
+}
+
+func (l *Lock) renew() {
+	pause := l.locker.options.Lease / 3
+	if l.Extend(l.ctx) != nil {
+		pause /= 4
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.ctx.Err() == nil {
+		l.watchdog.Reset(pause)
+	}
+}
+
+// Context ends at Unlock, with the context that took the lock, or as soon as
+// the lease is lost or in doubt. In that case its context.Cause is ErrLost.
+func (l *Lock) Context() context.Context { return l.ctx }
+
+// Extend starts the lease again. A lock whose Context has ended stays ended.
 func (l *Lock) Extend(ctx context.Context) error {
-	return l.asOwner(ctx, lua.LockExtend, l.owner, l.locker.lease.Milliseconds())
-}
-
-// Watch starts a watchdog that extends the lease until Unlock or the end of ctx.
-func (l *Lock) Watch(ctx context.Context) {
-	ctx, cancel := context.WithCancel(ctx)
-	stopped := make(chan struct{})
-	l.stopWatchdog = func() { cancel(); <-stopped }
-	go func() {
-		defer close(stopped)
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(l.locker.lease / 3):
-			}
-			if errors.Is(l.Extend(ctx), ErrLost) {
-				return
-			}
-		}
-	}()
-}
-
-// Unlock frees the lock. It returns ErrLost, and frees nothing, if the lease had ended.
-func (l *Lock) Unlock(ctx context.Context) error {
-	l.stopWatchdog()
-	return l.asOwner(ctx, lua.LockFree, l.owner)
-}
-
-func (l *Lock) asOwner(ctx context.Context, script *redis.Script, args ...any) error {
-	held, err := script.Run(ctx, l.locker.client, []string{l.key}, args...).Bool()
-	if err != nil {
-		return fmt.Errorf("lock: %w", err)
+	began := time.Now()
+	if _, err := l.asOwner(ctx, lua.LockExtend, l.locker.options.Lease.Milliseconds()); err != nil {
+		return err
 	}
-	if !held {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err := l.ended(); err != nil {
+		return err
+	}
+	if until := l.locker.sureUntil(began); until.After(l.sureUntil) {
+		l.sureUntil = until
+		l.doubt.Reset(time.Until(until))
+	}
+	return nil
+}
+
+// TTL asks Redis what is left of the lease.
+func (l *Lock) TTL(ctx context.Context) (time.Duration, error) {
+	left, err := l.asOwner(ctx, lua.LockTTL)
+	if err != nil {
+		return 0, err
+	}
+	return time.Duration(left.agreed()) * time.Millisecond, nil
+}
+
+// Fence draws a token that is higher than any drawn for this name before. Send
+// it with each write, and have the store refuse one below the highest it has seen.
+// Tokens can go back only if Redis loses its counter, as in a failover, and the
+// clock that takes over is behind.
+func (l *Lock) Fence(ctx context.Context) (int64, error) {
+	tokens, err := l.asOwner(ctx, lua.LockFence, 0, fenceTTL.Milliseconds())
+	if err != nil {
+		return 0, err
+	}
+	// A majority must know the token, so that the next holder's majority meets it.
+	if tokens.agreed() < tokens[0] {
+		if _, err := l.asOwner(ctx, lua.LockFence, tokens[0], fenceTTL.Milliseconds()); err != nil {
+			return 0, err
+		}
+	}
+	return tokens[0], nil
+}
+
+// Unlock frees the lock, even if ctx has ended. It returns ErrLost if the lease
+// had ended or was in doubt, and never frees another owner's lock.
+func (l *Lock) Unlock(ctx context.Context) error {
+	l.mu.Lock()
+	l.entries = max(0, l.entries-1)
+	last, lost := l.entries == 0, errors.Is(l.ended(), ErrLost)
+	if last {
+		l.end(nil)
+		l.doubt.Stop()
+		if l.watchdog != nil {
+			l.watchdog.Stop()
+		}
+	}
+	l.mu.Unlock()
+
+	if last {
+		freed, err := l.run(ctx, lua.LockFree)
+		if err != nil && !lost {
+			return err
+		}
+		lost = lost || freed.agreed() == 0
+	}
+	if lost {
 		return ErrLost
 	}
 	return nil
+}
+
+// ended is why the Context ended, or nil. It reads the clock, because a process
+// that has just been thawed may get here before its timers run. The caller holds mu.
+func (l *Lock) ended() error {
+	if !time.Now().Before(l.sureUntil) {
+		l.end(ErrLost)
+	}
+	return context.Cause(l.ctx)
+}
+
+// asOwner runs a script that answers 0 to anyone but the owner.
+func (l *Lock) asOwner(ctx context.Context, script *redis.Script, args ...any) (answers, error) {
+	l.mu.Lock()
+	err := l.ended()
+	l.mu.Unlock()
+	if err != nil {
+		return nil, err
+	}
+	all, err := l.run(ctx, script, args...)
+	if err == nil && all.agreed() == 0 {
+		l.end(ErrLost)
+		err = ErrLost
+	}
+	return all, err
+}
+
+func (l *Lock) run(ctx context.Context, script *redis.Script, args ...any) (answers, error) {
+	keys, args := []string{l.key}, append([]any{l.owner}, args...)
+	if script == lua.LockFence {
+		keys = append(keys, l.key+":fence")
+	}
+	return l.locker.poll(func(node redis.UniversalClient) (int64, error) { return script.Run(ctx, node, keys, args...).Int64() })
 }

@@ -24,7 +24,7 @@ func newBuckets(maxKeys int) *buckets {
 	return &buckets{levels: otter.Must(&otter.Options[usageKey, level]{MaximumSize: maxKeys})}
 }
 
-func (b *buckets) decide(l *Limiter, call request) Result {
+func (b *buckets) decide(set *ruleSet, call request) Result {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	now, cost := time.Now(), float64(call.cost)
@@ -36,8 +36,8 @@ func (b *buckets) decide(l *Limiter, call request) Result {
 	}
 
 	var used, excess [MaxRules]float64
-	for i, rule := range l.rules {
-		if last, ok := b.levels.GetIfPresent(usageKey{l.rulePrefixes[i], call.keys[i]}); ok {
+	for i, rule := range set.rules {
+		if last, ok := b.levels.GetIfPresent(usageKey{set.rulePrefixes[i], call.keys[i]}); ok {
 			used[i] = max(0, last.used-float64(now.Sub(last.at))/rule.drain(1))
 		}
 		switch excess[i] = used[i] + cost - float64(rule.capacity()); {
@@ -48,19 +48,23 @@ func (b *buckets) decide(l *Limiter, call request) Result {
 			report(rule, used[i])
 		}
 	}
-	for i, rule := range l.rules {
+	for i, rule := range set.rules {
 		if !result.Allowed || excess[i] > 0 {
 			continue
 		}
-		b.levels.Set(usageKey{l.rulePrefixes[i], call.keys[i]}, level{used[i] + cost, now})
+		after := used[i]
+		if !call.peek {
+			after += cost
+			b.levels.Set(usageKey{set.rulePrefixes[i], call.keys[i]}, level{after, now})
+		}
 		if rule.Shadow {
 			continue
 		}
 		if rule.Algorithm == LeakyBucket {
 			result.Delay = max(result.Delay, wait(rule, used[i]))
 		}
-		if result.Rule.Name == "" || int64(-excess[i]) < result.Remaining {
-			report(rule, used[i]+cost)
+		if result.Rule.Name == "" || int64(float64(rule.capacity())-after) < result.Remaining {
+			report(rule, after)
 		}
 	}
 	return result

@@ -23,6 +23,7 @@ type refusals struct {
 
 type refusal struct {
 	result          Result
+	cost            int64
 	received, until time.Time
 }
 
@@ -30,21 +31,21 @@ func newRefusals(maxKeys int) *refusals {
 	return &refusals{known: otter.Must(&otter.Options[usageKey, refusal]{MaximumSize: maxKeys})}
 }
 
-func (r *refusals) remember(l *Limiter, rule int, call request, result Result, sent time.Time) {
+func (r *refusals) remember(set *ruleSet, rule int, call request, result Result, sent time.Time) {
 	now := time.Now()
-	r.known.Set(usageKey{l.rulePrefixes[rule], call.keys[rule]},
-		refusal{result: result, received: now, until: sent.Add(min(result.RetryAfter, maxRefusalAge))})
+	r.known.Set(usageKey{set.rulePrefixes[rule], call.keys[rule]},
+		refusal{result: result, cost: call.cost, received: now, until: sent.Add(min(result.RetryAfter, maxRefusalAge))})
 	r.latest.Store(&now)
 }
 
-func (r *refusals) find(l *Limiter, keys []string) (longest Result, found bool) {
+func (r *refusals) find(set *ruleSet, call request) (longest Result, found bool) {
 	if latest := r.latest.Load(); latest == nil || time.Since(*latest) > maxRefusalAge {
 		return Result{}, false
 	}
 	now := time.Now()
-	for i := range min(len(keys), len(l.rules)) {
-		known, ok := r.known.GetIfPresent(usageKey{l.rulePrefixes[i], keys[i]})
-		if !ok || known.result.Rule != l.rules[i] || !now.Before(known.until) {
+	for i := range min(len(call.keys), len(set.rules)) {
+		known, ok := r.known.GetIfPresent(usageKey{set.rulePrefixes[i], call.keys[i]})
+		if !ok || known.cost != call.cost || known.result.Rule != set.rules[i] || !now.Before(known.until) {
 			continue
 		}
 		known.result.RetryAfter -= now.Sub(known.received)

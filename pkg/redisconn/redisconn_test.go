@@ -21,7 +21,7 @@ func Example() {
 		panic(err)
 	}
 	defer client.Close()
-	fmt.Println(client.Ping(context.Background()).Val(), client.Skipped())
+	fmt.Println(client.Do(context.Background(), "PING").Val(), client.Skipped())
 	// Output: PONG false
 }
 
@@ -50,12 +50,12 @@ func TestFrozenServerIsSkippedAndNothingIsResent(t *testing.T) {
 	client, err := redisconn.Open(server.URL, slog.New(slog.DiscardHandler))
 	servertest.Check(t, err)
 	defer client.Close()
-	ping := func() error { return client.Ping(t.Context()).Err() }
+	ping := func() error { return client.Do(t.Context(), "PING").Err() }
 	servertest.Eventually(t, 5*time.Second, ping)
 
 	server.Freeze()
 	for range 3 {
-		if client.Incr(t.Context(), "n").Err() == nil {
+		if client.Do(t.Context(), "INCR", "n").Err() == nil {
 			t.Fatal("a frozen server answered")
 		}
 	}

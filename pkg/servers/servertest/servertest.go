@@ -73,6 +73,19 @@ func Own(t testing.TB, start Starter) *servers.Server {
 	return server
 }
 
+// OwnCluster starts a Redis Cluster for one test, and a client with go-redis's own defaults.
+func OwnCluster(t testing.TB) (*servers.RedisCluster, *redis.ClusterClient) {
+	t.Helper()
+	cluster, err := servers.StartRedisCluster(t.Context())
+	Check(t, err)
+	t.Cleanup(cluster.Stop)
+	options, err := redis.ParseClusterURL(cluster.URL)
+	Check(t, err)
+	client := redis.NewClusterClient(options)
+	t.Cleanup(func() { _ = client.Close() })
+	return cluster, client
+}
+
 // Namespace is a prefix for keys and queues that no other test uses.
 func Namespace() string { return "t" + strings.ToLower(rand.Text()[:10]) }
 
@@ -105,14 +118,17 @@ func RabbitMQURL(t testing.TB) string {
 // ExampleRedisURL is RedisURL for an example, which has no test to fail.
 func ExampleRedisURL() string { return must(redisURL()) }
 
+// ExampleRedis is a client of the shared Redis, for an example.
+func ExampleRedis() *redis.Client { return redis.NewClient(must(redis.ParseURL(ExampleRedisURL()))) }
+
 // ExampleRabbitMQURL is RabbitMQURL for an example.
 func ExampleRabbitMQURL() string { return must(rabbitMQURL()) }
 
-func must(url string, err error) string {
+func must[T any](value T, err error) T {
 	if err != nil {
 		panic(err)
 	}
-	return url
+	return value
 }
 
 // Relayed rewrites a server's URL or DSN to lead through a new relay.

@@ -38,12 +38,12 @@ type Config struct {
 	Redis     redis.UniversalClient
 	Namespace string
 
-	Buyers         *identity.Buyers
-	Provider       *identity.Provider
-	AdminToken     string
-	TrustedProxies ratelimit.Networks
-	CORSOrigins    []string
-	Log            *slog.Logger
+	Buyers      *identity.Buyers
+	Provider    *identity.Provider
+	AdminToken  string
+	Proxies     ratelimit.Proxies
+	CORSOrigins []string
+	Log         *slog.Logger
 }
 
 // API serves both listeners.
@@ -58,8 +58,8 @@ type API struct {
 // New returns an API.
 func New(config Config) (*API, error) {
 	a := &API{Config: config, failureLog: rate.Sometimes{Interval: time.Second}}
-	a.oneSale = cache.New(config.Redis, a.loadSale, pageCache(config.Namespace+":sale", config.Flow.Known))
-	a.allSales = cache.New(config.Redis, a.loadSales, pageCache(config.Namespace+":sales", nil))
+	a.oneSale = cache.New(config.Redis, config.Namespace+":sale", a.loadSale, pageCache(config.Flow.Known))
+	a.allSales = cache.New(config.Redis, config.Namespace+":sales", a.loadSales, pageCache(nil))
 	var err error
 	a.strays, err = ratelimit.New(nil, ratelimit.Options{}).Limiter("strays",
 		ratelimit.Rule{Name: "ip", Algorithm: ratelimit.TokenBucket, Limit: 100, Window: time.Second})

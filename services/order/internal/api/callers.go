@@ -27,11 +27,7 @@ func (a *API) caller(r *http.Request) (flow.Caller, error) {
 	if err != nil {
 		return flow.Caller{}, err
 	}
-	return flow.Caller{Buyer: buyer, Address: a.address(r)}, nil
-}
-
-func (a *API) address(r *http.Request) string {
-	return ratelimit.AddressKey(ratelimit.ClientAddress(r, a.TrustedProxies))
+	return flow.Caller{Buyer: buyer, Address: a.Proxies.Key(r)}, nil
 }
 
 // noteUntrustedProxy makes it visible when a proxy that we were not told of turns
@@ -40,7 +36,7 @@ func (a *API) noteUntrustedProxy(r *http.Request) {
 	if r.Header["X-Forwarded-For"] == nil {
 		return
 	}
-	if peer := ratelimit.ClientAddress(r, nil); !a.TrustedProxies.Contains(peer) {
+	if peer := (ratelimit.Proxies{}).Client(r); !a.Proxies.Trusted.Contains(peer) {
 		metrics.UntrustedForwards.Inc()
 		a.untrustedWarning.Do(func() {
 			a.Log.Warn("ignoring X-Forwarded-For from a peer outside SECKILL_TRUSTED_PROXIES", "peer", peer)
@@ -58,7 +54,7 @@ func (a *API) limitStrays(next handler) handler {
 		if !ok || refusal.Code != sale.Unauthenticated && refusal.Code != sale.SaleNotFound && refusal.Code != sale.OrderNotFound {
 			return err
 		}
-		if result, failure := a.strays.Allow(ctx, a.address(r)); failure == nil && !result.Allowed {
+		if result, failure := a.strays.Allow(ctx, a.Proxies.Key(r)); failure == nil && !result.Allowed {
 			return &flow.RateLimited{Level: sale.LevelIP, Result: result}
 		}
 		return err

@@ -23,8 +23,8 @@ var cacheForASecond = []string{"public, max-age=1"}
 // pageCache keeps figures well under a second old, even after waiting for another
 // instance's load. The TTL is no longer than creating a sale takes, so a list
 // never lacks a sale that has been announced.
-func pageCache(prefix string, filter *cache.Filter) cache.Options {
-	return cache.Options{Prefix: prefix, Filter: filter, TTL: 500 * time.Millisecond, Patience: 200 * time.Millisecond}
+func pageCache(filter *cache.Filter) cache.Options {
+	return cache.Options{Filter: filter, LoadTimeout: ledger.Timeout, TTL: 500 * time.Millisecond, Patience: 200 * time.Millisecond}
 }
 
 // page is public sales, encoded once for all their readers.
@@ -56,8 +56,6 @@ func encodePage(sales ...*sale.Sale) (p page, err error) {
 }
 
 func (a *API) loadSale(ctx context.Context, id string) (page, error) {
-	ctx, cancel := context.WithTimeout(ctx, ledger.Timeout)
-	defer cancel()
 	metrics.MySQLReads.WithLabelValues("page").Inc()
 	snapshot, err := a.Ledger.Snapshot(ctx, id)
 	if errors.Is(err, sale.ErrSaleNotFound) {
@@ -69,8 +67,6 @@ func (a *API) loadSale(ctx context.Context, id string) (page, error) {
 }
 
 func (a *API) loadSales(ctx context.Context, _ string) (page, error) {
-	ctx, cancel := context.WithTimeout(ctx, ledger.Timeout)
-	defer cancel()
 	metrics.MySQLReads.WithLabelValues("page").Inc()
 	sales, err := a.Ledger.Sales(ctx)
 	if err != nil {

@@ -3,23 +3,26 @@ package cli
 import (
 	"context"
 	"crypto/rand"
-	_ "embed"
 	"encoding/base64"
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"os"
 	"time"
 
-	"github.com/go-json-experiment/json"
+	"golang.org/x/sync/errgroup"
 
+	"github.com/seckill-go/seckill/pkg/client"
 	"github.com/seckill-go/seckill/pkg/servers"
 	"github.com/seckill-go/seckill/services/order/internal/identity"
-	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
 
-//go:embed demo_sale.json
-var demoSale []byte
+var demoSale = client.NewSale{
+	ID: "spring-drop", Currency: "USD",
+	Terms: client.Terms{Name: "Spring drop", PaymentWindow: client.Duration(55 * time.Second), PaymentGrace: new(client.Duration(5 * time.Second))},
+	Items: []client.NewItem{{SKU: "eu42", Name: "EU 42", Price: 19900, Stock: 500}},
+}
 
 const demoWelcome = `
 The sale "%[1]s" is open. Buy as alice:
@@ -71,21 +74,27 @@ func (c demoCommand) run(ctx context.Context, out output) error {
 		return err
 	}
 	defer s.close()
-	var draft sale.Draft
-	if err := json.Unmarshal(demoSale, &draft); err != nil {
-		return err
-	}
-	if _, err := s.Flow.CreateSale(ctx, draft); err != nil {
-		return err
-	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return s.serve(ctx, public, admin) })
+	group.Go(func() error {
+		return openDemoSale(ctx, out, settings, "http://"+public.Addr().String(), "http://"+admin.Addr().String())
+	})
+	return group.Wait()
+}
 
+// openDemoSale creates the sale and says how to buy from it. It returns when ctx ends.
+func openDemoSale(ctx context.Context, out output, settings serveSettings, publicURL, adminURL string) (err error) {
+	direct := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}} // past any HTTP_PROXY
+	if _, err := client.NewAdmin(adminURL, settings.AdminToken, client.Options{HTTPClient: direct}).CreateSale(ctx, demoSale); err != nil {
+		return err
+	}
 	demo := struct {
 		Sale     string `json:"sale"`
 		URL      string `json:"url"`
 		AdminURL string `json:"admin_url"`
 		Token    string `json:"token"`
 		Settings string `json:"settings"`
-	}{Sale: draft.ID, URL: "http://" + public.Addr().String(), AdminURL: "http://" + admin.Addr().String()}
+	}{Sale: demoSale.ID, URL: publicURL, AdminURL: adminURL}
 	if demo.Token, err = identity.Mint(settings.JWTSecret, identity.Audience{}, "alice", 24*time.Hour); err != nil {
 		return err
 	}
@@ -96,7 +105,8 @@ func (c demoCommand) run(ctx context.Context, out output) error {
 	if err := out.print(demo, fmt.Sprintf(demoWelcome, demo.Sale, demo.URL, demo.Token, demo.Settings)); err != nil {
 		return err
 	}
-	return s.serve(ctx, public, admin)
+	<-ctx.Done()
+	return nil
 }
 
 // saveSettings writes a file for a shell to load, which only this user can read.

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
@@ -15,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/seckill-go/seckill/pkg/mq"
+	"github.com/seckill-go/seckill/pkg/ratelimit"
 	"github.com/seckill-go/seckill/pkg/redisconn"
 	"github.com/seckill-go/seckill/services/order/internal/api"
 	"github.com/seckill-go/seckill/services/order/internal/expiry"
@@ -55,8 +57,8 @@ func openService(ctx context.Context, settings serveSettings, log *slog.Logger) 
 		return nil, err
 	}
 	s = &service{Config: api.Config{Namespace: settings.Namespace, AdminToken: settings.AdminToken, Log: log}}
-	if s.TrustedProxies, err = settings.proxies(); err != nil {
-		return nil, err
+	if s.Proxies.Trusted, err = ratelimit.ParseNetworks(trimmed(settings.TrustedProxies)...); err != nil {
+		return nil, setting("TRUSTED_PROXIES", fmt.Errorf("must be CIDRs such as 10.0.0.0/8: %w", err))
 	}
 	if s.CORSOrigins, err = settings.origins(); err != nil {
 		return nil, err

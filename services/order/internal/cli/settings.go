@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/netip"
 	"net/url"
 	"os"
 	"regexp"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/seckill-go/seckill/pkg/ratelimit"
 	"github.com/seckill-go/seckill/services/order/internal/identity"
 	"github.com/seckill-go/seckill/services/order/internal/ledger"
 )
@@ -148,20 +146,6 @@ func (s serveSettings) check() error {
 		return setting("NAMESPACE", errors.New("must be 1 to 64 letters, digits or _ . : -"))
 	}
 	return nil
-}
-
-// proxies takes a bare address as a range of one.
-func (s serveSettings) proxies() (networks ratelimit.Networks, err error) {
-	for _, text := range trimmed(s.TrustedProxies) {
-		network, err := netip.ParsePrefix(text)
-		if address, notBare := netip.ParseAddr(text); notBare == nil {
-			network = netip.PrefixFrom(address, address.BitLen())
-		} else if err != nil {
-			return nil, setting("TRUSTED_PROXIES", fmt.Errorf("has %q, which is not a CIDR such as 10.0.0.0/8", text))
-		}
-		networks = append(networks, network)
-	}
-	return networks, nil
 }
 
 func (s serveSettings) origins() (origins []string, err error) {

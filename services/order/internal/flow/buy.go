@@ -120,8 +120,10 @@ func (p *purchase) passGate(ctx context.Context) (none gate.Ticket, err error) {
 			giveUp = time.Now().Add(maxGateWait)
 		}
 
-		if err := sleep(ctx, pause/2+rand.N(pause)); err != nil {
-			return none, err
+		select {
+		case <-time.After(pause/2 + rand.N(pause)):
+		case <-ctx.Done():
+			return none, ctx.Err()
 		}
 		if ticket.Verdict == gate.WaitForBuyer {
 			gateWaitForBuyer.Inc()
@@ -139,14 +141,5 @@ func (p *purchase) passGate(ctx context.Context) (none gate.Ticket, err error) {
 			gateTimeout.Inc()
 			return none, nil
 		}
-	}
-}
-
-func sleep(ctx context.Context, duration time.Duration) error {
-	select {
-	case <-time.After(duration):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
 	}
 }

@@ -96,10 +96,7 @@ func (l *limiter) admit(ctx context.Context, caller Caller) error {
 	if !result.Allowed {
 		return l.refuse(result)
 	}
-	if result.Delay > 0 {
-		return sleep(ctx, result.Delay)
-	}
-	return nil
+	return result.Hold(ctx)
 }
 
 func (l *limiter) refuse(result ratelimit.Result) error {
