@@ -15,6 +15,7 @@ package cache
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"time"
 
@@ -113,11 +114,14 @@ func (c *Cache[V]) Get(ctx context.Context, key string) (V, error) {
 }
 
 // Set stores a value. Call it after the source has changed. Of two that race, either
-// may win, so Invalidate is the safer of the two. An error is Redis's, and means
-// that the old value may still be served.
+// may win, so Invalidate is the safer of the two. After an error, the old
+// value may still be served.
 func (c *Cache[V]) Set(ctx context.Context, key string, value V) error {
 	defer c.forget(key)
-	_, err := c.fill(ctx, key, c.newEntry(value, time.Now()), ticket{})
+	text, err := json.Marshal(value)
+	if err == nil {
+		_, err = c.fill(ctx, key, text, c.newEntry(value, time.Now()), ticket{})
+	}
 	return err
 }
 

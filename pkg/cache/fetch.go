@@ -19,8 +19,6 @@ const (
 	maxLoads = 3
 )
 
-var errNotJSON = errors.New("cache: the value cannot be written as JSON")
-
 // ticket is a loader's right to fill an entry, with the time when Redis gave it.
 type ticket struct {
 	id       string
@@ -70,21 +68,23 @@ func (c *Cache[V]) fetch(key string, staleWillDo bool) (entry[V], error) {
 func (c *Cache[V]) reload(ctx context.Context, key string, right ticket) (e entry[V], superseded bool, err error) {
 	began := time.Now()
 	value, err := c.callLoader(ctx, key)
-	if errors.Is(err, ErrNotFound) && c.options.Stale > 0 { // or its stale value would go on being served
+	var text []byte
+	switch {
+	case errors.Is(err, ErrNotFound): // an entry with no life, which removes a stale one
 		c.memory.invalidate(key)
-		_ = c.client.Do(ctx, "DEL", c.redisKey(key)).Err()
-	}
-	if err != nil {
+	case err != nil:
 		return e, false, err
+	default:
+		e = c.newEntry(value, began)
+		if text, err = json.Marshal(value); err != nil {
+			return e, false, fmt.Errorf("cache: %w", err)
+		}
 	}
-	if e = c.newEntry(value, began); right.id == "" {
-		return e, false, nil
+	if right.id != "" {
+		stored, failure := c.fill(ctx, key, text, e, right)
+		superseded = failure == nil && !stored
 	}
-	stored, err := c.fill(ctx, key, e, right)
-	if errors.Is(err, errNotJSON) {
-		return e, false, err
-	}
-	return e, err == nil && !stored, nil
+	return e, superseded, err
 }
 
 // callLoader turns a panic into an error, since it runs on no caller's goroutine.
@@ -130,11 +130,7 @@ func (c *Cache[V]) read(ctx context.Context, key string) (e entry[V], right tick
 
 // fill counts the entry's life from the ticket's time, so that a write which Redis
 // runs late is not served late.
-func (c *Cache[V]) fill(ctx context.Context, key string, e entry[V], right ticket) (stored bool, err error) {
-	text, err := json.Marshal(e.value)
-	if err != nil {
-		return false, fmt.Errorf("%w: %w", errNotJSON, err)
-	}
+func (c *Cache[V]) fill(ctx context.Context, key string, text []byte, e entry[V], right ticket) (stored bool, err error) {
 	return lua.CacheFill.Run(ctx, c.client, []string{c.redisKey(key)},
 		right.id, text, e.freshUntil.Sub(e.checked).Milliseconds(), e.expires.Sub(e.checked).Milliseconds(), right.redisNow).Bool()
 }

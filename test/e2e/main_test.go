@@ -5,7 +5,6 @@ package e2e
 import (
 	"fmt"
 	"reflect"
-	"sync"
 	"testing"
 	"time"
 
@@ -35,16 +34,8 @@ func equal[T any](t *testing.T, what string, got, want T) {
 
 // race makes n requests from one start, taking the instances in turn.
 func race(n int, instances []*rig.Instance, request func(in *rig.Instance, i int) rig.Answer) []rig.Answer {
-	answers, start := make([]rig.Answer, n), make(chan struct{})
-	var racers sync.WaitGroup
-	for i := range n {
-		racers.Go(func() {
-			<-start
-			answers[i] = request(instances[i%len(instances)], i)
-		})
-	}
-	close(start)
-	racers.Wait()
+	answers := make([]rig.Answer, n)
+	servertest.Race(n, func(i int) { answers[i] = request(instances[i%len(instances)], i) })
 	return answers
 }
 

@@ -12,7 +12,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/go-sql-driver/mysql"
 	"github.com/redis/go-redis/v9"
@@ -159,29 +158,4 @@ func Database(t testing.TB) (string, *sql.DB) {
 	Check(t, err)
 	t.Cleanup(func() { _ = db.Close() })
 	return config.FormatDSN(), db
-}
-
-// Check ends the test on an error.
-func Check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-// Eventually waits until condition returns nil, and otherwise ends the test with its last error.
-func Eventually(t testing.TB, within time.Duration, condition func() error) {
-	t.Helper()
-	deadline := time.Now().Add(within)
-	for {
-		last := time.Now().After(deadline)
-		err := condition()
-		if err == nil {
-			return
-		}
-		if last {
-			t.Fatalf("after %v: %v", within, err)
-		}
-		time.Sleep(20 * time.Millisecond)
-	}
 }

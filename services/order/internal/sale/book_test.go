@@ -2,25 +2,21 @@ package sale_test
 
 import (
 	"errors"
-	"flag"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"testing"
 	"time"
 
 	"pgregory.net/rapid"
 
+	"github.com/seckill-go/seckill/pkg/servers/servertest"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
 
-// TestMain fixes the seed. Pass -rapid.seed to try another.
 func TestMain(m *testing.M) {
-	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "300"), flag.Set("rapid.nofailfile", "true")); err != nil {
-		panic(err)
-	}
-	os.Exit(m.Run())
+	servertest.SeedProperties(300)
+	m.Run()
 }
 
 func given[T any](value T) sale.Optional[T] { return sale.Optional[T]{Value: value, Given: true} }
