@@ -11,6 +11,7 @@ import (
 	"errors"
 	"runtime"
 	"sync"
+	"sync/atomic"
 )
 
 var (
@@ -58,6 +59,7 @@ type Batcher[K comparable, In, Out any] struct {
 	options Options[In]
 	handle  Handler[K, In, Out]
 	running sync.WaitGroup
+	crowded atomic.Bool // the last batch had company
 
 	mu     sync.Mutex
 	queues map[K]*lanes[In, Out]
@@ -141,8 +143,12 @@ func (b *Batcher[K, In, Out]) start(key K, queue *lanes[In, Out]) {
 func (b *Batcher[K, In, Out]) runBatch(key K, queue *lanes[In, Out]) (more bool) {
 	// Callers that are ready to run get to join. Without this, the first of a crowd
 	// goes alone, and its batch then waits for the processor behind all the others.
-	runtime.Gosched()
-	if calls := b.take(queue); len(calls) > 0 {
+	// Yielding wakes another thread, so a lone caller is spared it.
+	if b.crowded.Load() {
+		runtime.Gosched()
+	}
+	calls := b.take(queue)
+	if len(calls) > 0 {
 		err := b.handle(key, calls)
 		for _, call := range calls {
 			if err != nil {
@@ -157,6 +163,7 @@ func (b *Batcher[K, In, Out]) runBatch(key K, queue *lanes[In, Out]) (more bool)
 		delete(b.queues, key)
 		b.running.Done()
 	}
+	b.crowded.Store(more || len(calls) > 1)
 	return more
 }
 

@@ -39,9 +39,20 @@ func (l *Lock) start(ctx context.Context, began time.Time) {
 	defer l.mu.Unlock()
 	l.ctx, l.end = context.WithCancelCause(context.WithValue(ctx, holding{l.locker, l.key}, l))
 	l.sureUntil = l.locker.sureUntil(began)
-	l.doubt = time.AfterFunc(time.Until(l.sureUntil), func() { l.end(ErrLost) })
-	if !l.locker.options.NoWatchdog {
+	if l.locker.options.NoWatchdog {
+		l.armDoubt()
+	} else {
 		l.watchdog = time.AfterFunc(l.locker.options.Lease/3, l.renew)
+	}
+}
+
+// armDoubt ends the Context at sureUntil. Most locks are freed before their first
+// renewal, and never need it. The caller holds mu.
+func (l *Lock) armDoubt() {
+	if l.doubt == nil {
+		l.doubt = time.AfterFunc(time.Until(l.sureUntil), func() { l.end(ErrLost) })
+	} else {
+		l.doubt.Reset(time.Until(l.sureUntil))
 	}
 }
 
@@ -56,6 +67,9 @@ func (l *Lock) enter() bool {
 }
 
 func (l *Lock) renew() {
+	l.mu.Lock()
+	l.armDoubt()
+	l.mu.Unlock()
 	pause := l.locker.options.Lease / 3
 	if l.Extend(l.ctx) != nil {
 		pause /= 4
@@ -84,7 +98,7 @@ func (l *Lock) Extend(ctx context.Context) error {
 	}
 	if until := l.locker.sureUntil(began); until.After(l.sureUntil) {
 		l.sureUntil = until
-		l.doubt.Reset(time.Until(until))
+		l.armDoubt()
 	}
 	return nil
 }
@@ -124,9 +138,10 @@ func (l *Lock) Unlock(ctx context.Context) error {
 	last, lost := l.entries == 0, errors.Is(l.ended(), ErrLost)
 	if last {
 		l.end(nil)
-		l.doubt.Stop()
-		if l.watchdog != nil {
-			l.watchdog.Stop()
+		for _, timer := range []*time.Timer{l.doubt, l.watchdog} {
+			if timer != nil {
+				timer.Stop()
+			}
 		}
 	}
 	l.mu.Unlock()

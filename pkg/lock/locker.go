@@ -21,7 +21,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -99,12 +98,13 @@ func (l *Locker) TryLock(ctx context.Context, name string) (*Lock, error) {
 
 	lock, began := &Lock{locker: l, key: key, owner: rand.Text(), entries: 1}, time.Now()
 	answers, err := l.poll(func(node redis.UniversalClient) (int64, error) {
-		// With GET, a command that the client re-sent recognises its own lock.
-		holder, err := node.Do(ctx, "SET", key, lock.owner, "NX", "PX", l.options.Lease.Milliseconds(), "GET").Text()
-		if errors.Is(err, redis.Nil) || holder == lock.owner {
-			return 1, nil
+		err := node.Do(ctx, "SET", key, lock.owner, "NX", "PX", l.options.Lease.Milliseconds()).Err()
+		if errors.Is(err, redis.Nil) { // the holder may be us, if the client re-sent that
+			return lua.LockTTL.Run(ctx, node, []string{key}, lock.owner).Int64()
+		} else if err != nil {
+			return 0, err
 		}
-		return 0, err
+		return 1, nil
 	})
 	if answers.agreed() > 0 && time.Now().Before(l.sureUntil(began)) {
 		lock.start(ctx, began)
@@ -147,17 +147,20 @@ func (a answers) agreed() int64 { return a[len(a)/2] }
 
 // poll asks all nodes at once. It fails only if too few answered to form a majority.
 func (l *Locker) poll(ask func(redis.UniversalClient) (int64, error)) (answers, error) {
-	all, failures := make(answers, len(l.nodes)), make([]error, len(l.nodes))
-	var others sync.WaitGroup
-	for i := 1; i < len(l.nodes); i++ {
-		others.Go(func() { all[i], failures[i] = ask(l.nodes[i]) })
+	if len(l.nodes) == 1 {
+		answer, err := ask(l.nodes[0])
+		return answers{answer}, err
 	}
-	all[0], failures[0] = ask(l.nodes[0])
-	others.Wait()
+	all, failures := make(answers, len(l.nodes)), make([]error, len(l.nodes))
+	var asking sync.WaitGroup
+	for i, node := range l.nodes {
+		asking.Go(func() { all[i], failures[i] = ask(node) })
+	}
+	asking.Wait()
 	slices.Sort(all)
 	slices.Reverse(all)
 	if failures = slices.DeleteFunc(failures, func(err error) bool { return err == nil }); 2*len(failures) >= len(l.nodes) {
-		return all, fmt.Errorf("lock: %w", errors.Join(failures...))
+		return all, errors.Join(failures...)
 	}
 	return all, nil
 }

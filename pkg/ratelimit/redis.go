@@ -52,7 +52,7 @@ func (s *Store) runScript(set *ruleSet, calls []*batch.Call[request, Result]) ([
 	receiptTTL := time.Second + s.options.Timeout // it outlasts every re-send
 	id := rand.Text()
 	keys := append(make([]string, 0, 1+len(calls)*len(set.rules)), set.prefix+"batch:"+id)
-	args := append(make([]any, 0, 3+6*len(set.rules)+len(calls)), id, receiptTTL.Milliseconds(), len(set.rules))
+	var rules, costs []byte // packed as RULE and COST in ratelimit.lua
 	for i, rule := range set.rules {
 		keyed := calls
 		if !slices.ContainsFunc(calls, func(c *batch.Call[request, Result]) bool { return c.In.keys[i] != calls[0].In.keys[i] }) {
@@ -61,17 +61,32 @@ func (s *Store) runScript(set *ruleSet, calls []*batch.Call[request, Result]) ([
 		for _, call := range keyed {
 			keys = append(keys, set.rulePrefixes[i]+call.In.keys[i])
 		}
-		args = append(args, string(rule.Algorithm), rule.Limit, rule.Window.Microseconds(), rule.capacity(), rule.Shadow, len(keyed))
+		rules = appendDoubles(append(append(rules, rule.Algorithm...), 0), rule.Limit, rule.Window.Microseconds(), rule.capacity())
+		rules = append(rules, flag(rule.Shadow), flag(len(keyed) == 1))
 	}
 	for _, call := range calls {
+		cost := call.In.cost
 		if call.In.peek {
-			args = append(args, -call.In.cost)
-		} else {
-			args = append(args, call.In.cost)
+			cost = -cost
 		}
+		costs = appendDoubles(costs, cost)
 	}
-	reply, err := lua.RateLimit.Run(context.Background(), s.client, keys, args...).Text()
+	reply, err := lua.RateLimit.Run(context.Background(), s.client, keys, id, receiptTTL.Milliseconds(), rules, costs).Text()
 	return []byte(reply), err
+}
+
+func appendDoubles(packed []byte, numbers ...int64) []byte {
+	for _, n := range numbers {
+		packed = binary.LittleEndian.AppendUint64(packed, math.Float64bits(float64(n)))
+	}
+	return packed
+}
+
+func flag(set bool) byte {
+	if set {
+		return 1
+	}
+	return 0
 }
 
 // parseVerdict reads the VERDICT of ratelimit.lua, and returns the index of its rule too.

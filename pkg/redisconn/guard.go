@@ -26,6 +26,7 @@ type Client struct {
 	breaker  *gobreaker.CircuitBreaker[*redis.Cmd]
 	log      *slog.Logger
 	down     atomic.Bool
+	deadline atomic.Pointer[context.Context]
 }
 
 // Guard wraps client, whatever its own timeouts, and does not change it. A
@@ -73,8 +74,7 @@ func (c *Client) EvalSha(ctx context.Context, sha string, keys []string, args ..
 // guard gives the command its full timeout even if ctx ends: one caller's
 // impatience says nothing about Redis, and must not open the breaker for all.
 func (c *Client) guard(ctx context.Context, command func(context.Context) *redis.Cmd) *redis.Cmd {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.timeout)
-	defer cancel()
+	ctx = limited{Context: c.sharedDeadline(), values: ctx}
 	cmd, err := c.breaker.Execute(func() (*redis.Cmd, error) {
 		if c.punctual {
 			cmd := command(ctx)
@@ -97,6 +97,28 @@ func (c *Client) guard(ctx context.Context, command func(context.Context) *redis
 	}
 	return cmd
 }
+
+// sharedDeadline ends one timeout from now, or up to a tenth later. Commands that
+// start together share it, because a timer each would wake a thread each.
+func (c *Client) sharedDeadline() context.Context {
+	if last := c.deadline.Load(); last != nil {
+		if at, _ := (*last).Deadline(); time.Until(at) >= c.timeout {
+			return *last
+		}
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), c.timeout+c.timeout/10)
+	_ = cancel // it is left to run out
+	c.deadline.Store(&ctx)
+	return ctx
+}
+
+// limited has our deadline, and the caller's values for its tracing hooks.
+type limited struct {
+	context.Context
+	values context.Context
+}
+
+func (l limited) Value(key any) any { return context.WithoutCancel(l.values).Value(key) }
 
 func (c *Client) noteState(err error) {
 	down := c.breaker.State() != gobreaker.StateClosed
