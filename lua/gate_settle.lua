@@ -11,5 +11,11 @@ for item = 1, items do
   newest_figure(KEYS[item], lease, ARGV[4 + item], version)
   redis.call('HDEL', KEYS[item], batch)
 end
-unlock(items + 1, batch)
+
+-- After its lease, a lock may be someone else's.
+local owned = {}
+for n, holder in ipairs(redis.call('MGET', unpack(KEYS, items + 1))) do
+  if holder == batch then owned[#owned + 1] = KEYS[items + n] end
+end
+if #owned > 0 then redis.call('DEL', unpack(owned)) end
 return 'settled'

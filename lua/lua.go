@@ -17,10 +17,10 @@ var (
 	LockTTL    = load("lock_ttl.lua")
 	LockFence  = load("lock_fence.lua")
 	CacheFill  = load("cache_fill.lua")
-	LockFree   = load("locks.lua", "lock_free.lua")
+	LockFree   = load("lock_free.lua")
 	CacheRead  = load("cache_read.lua")
 	GateClaim  = load("gate_stock.lua", "gate_claim.lua")
-	GateSettle = load("locks.lua", "gate_stock.lua", "gate_settle.lua")
+	GateSettle = load("gate_stock.lua", "gate_settle.lua")
 )
 
 // load joins shared files and an operation into one script. With the "#!lua"
