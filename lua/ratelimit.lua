@@ -1,7 +1,7 @@
 -- Decides a batch of calls against a limiter's rules. A call is charged to all
 -- of its rules or to none. Safe to re-send: the reply is kept as a receipt.
--- KEYS     <prefix>:limit:{name}:batch:<id>  the receipt; string, has a TTL; then
---          <prefix>:limit:{name}:<rule>:<algorithm>:<window>:<key>
+-- KEYS     <prefix>:{name}:<batch id>  the receipt; string, has a TTL; then
+--          <prefix>:{name}:<rule>:<algorithm><window>:<key>
 --          rule by rule: one that all calls share, or else one for each call
 -- ARGV     batch id, receipt TTL in milliseconds, the rules, the calls
 --          RULE is packed for each rule: algorithm, limit, window in microseconds,

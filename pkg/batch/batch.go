@@ -128,23 +128,30 @@ func (b *Batcher[K, In, Out]) enqueue(key K, call *Call[In, Out]) (idle *lanes[I
 	return idle, nil
 }
 
+// plenty is enough calls to be worth a round trip as they are.
+const plenty = 32
+
 func (b *Batcher[K, In, Out]) start(key K, queue *lanes[In, Out]) {
-	if b.options.Inline && !b.runBatch(key, queue) {
-		return
+	waiting := 1
+	if b.options.Inline {
+		waiting = b.runBatch(key, queue, waiting)
 	}
-	go func() {
-		for more := true; more; {
-			more = b.runBatch(key, queue)
-		}
-	}()
+	if waiting > 0 {
+		go func(waiting int) {
+			for waiting > 0 {
+				waiting = b.runBatch(key, queue, waiting)
+			}
+		}(waiting)
+	}
 }
 
-// runBatch runs one batch. If no call is waiting after it, the key is idle again.
-func (b *Batcher[K, In, Out]) runBatch(key K, queue *lanes[In, Out]) (more bool) {
+// runBatch runs one batch, and returns how many calls wait after it. If none
+// does, the key is idle again.
+func (b *Batcher[K, In, Out]) runBatch(key K, queue *lanes[In, Out], waiting int) int {
 	// Callers that are ready to run get to join. Without this, the first of a crowd
 	// goes alone, and its batch then waits for the processor behind all the others.
 	// Yielding wakes another thread, so a lone caller is spared it.
-	if b.crowded.Load() {
+	if waiting < plenty && b.crowded.Load() {
 		runtime.Gosched()
 	}
 	calls := b.take(queue)
@@ -159,12 +166,12 @@ func (b *Batcher[K, In, Out]) runBatch(key K, queue *lanes[In, Out]) (more bool)
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if more = len(queue[0])+len(queue[1]) > 0; !more {
+	if waiting = len(queue[0]) + len(queue[1]); waiting == 0 {
 		delete(b.queues, key)
 		b.running.Done()
 	}
-	b.crowded.Store(more || len(calls) > 1)
-	return more
+	b.crowded.Store(waiting > 0 || len(calls) > 1)
+	return waiting
 }
 
 func (b *Batcher[K, In, Out]) take(queue *lanes[In, Out]) []*Call[In, Out] {

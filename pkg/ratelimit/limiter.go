@@ -62,9 +62,9 @@ func (l *Limiter) Update(rules ...Rule) error {
 	if len(rules) > MaxRules {
 		return fmt.Errorf("ratelimit: %d rules; the most is %d", len(rules), MaxRules)
 	}
-	set := &ruleSet{prefix: l.store.options.Prefix + ":limit:{" + l.name + "}:", rules: slices.Clone(rules)}
+	set := &ruleSet{prefix: l.store.options.Prefix + ":{" + l.name + "}:", rules: slices.Clone(rules)}
 	for _, rule := range rules {
-		prefix := fmt.Sprintf("%s%s:%s:%d:", set.prefix, rule.Name, rule.Algorithm, rule.Window.Microseconds())
+		prefix := set.prefix + rule.Name + ":" + initials[rule.Algorithm] + rule.Window.String() + ":"
 		err := rule.Validate()
 		if slices.Contains(set.rulePrefixes, prefix) {
 			err = &RuleError{"name", "is used twice with the same algorithm and window"}

@@ -51,7 +51,7 @@ func (s *Store) fallBack(set *ruleSet, call request) Result {
 func (s *Store) runScript(set *ruleSet, calls []*batch.Call[request, Result]) ([]byte, error) {
 	receiptTTL := time.Second + s.options.Timeout // it outlasts every re-send
 	id := rand.Text()
-	keys := append(make([]string, 0, 1+len(calls)*len(set.rules)), set.prefix+"batch:"+id)
+	keys := append(make([]string, 0, 1+len(calls)*len(set.rules)), set.prefix+id)
 	var rules, costs []byte // packed as RULE and COST in ratelimit.lua
 	for i, rule := range set.rules {
 		keyed := calls

@@ -26,6 +26,9 @@ const (
 
 var algorithms = []Algorithm{FixedWindow, SlidingLog, SlidingCounter, TokenBucket, LeakyBucket}
 
+// initials stand for the algorithms in Redis keys, where every byte is hashed several times a call.
+var initials = map[Algorithm]string{FixedWindow: "fw", SlidingLog: "sl", SlidingCounter: "sc", TokenBucket: "tb", LeakyBucket: "lb"}
+
 // MaxRules is the most rules that one Limiter takes.
 const MaxRules = 15
 

@@ -71,25 +71,34 @@ func compete(b *testing.B, client *redis.Client, callers, calls, turns int, cont
 
 var errRefused = errors.New("a call was refused, or decided without Redis")
 
-// limiters each apply rules of 100 a minute, every rule under a key of its own.
-// The peers take one rule a call, so they are called once for each.
-func limiters(b *testing.B, client *redis.Client, rules int, algorithms ...ratelimit.Algorithm) []contender {
-	var ours []ratelimit.Rule
-	for i := range rules {
-		ours = append(ours, ratelimit.Rule{Name: strconv.Itoa(i), Algorithm: algorithms[i], Limit: 100, Window: time.Minute})
+func perKey(name string, algorithm ratelimit.Algorithm) ratelimit.Rule {
+	return ratelimit.Rule{Name: name, Algorithm: algorithm, Limit: 100, Window: time.Minute}
+}
+
+// endpoint is the one rule whose key all calls share.
+var endpoint = ratelimit.Rule{Name: "endpoint", Algorithm: ratelimit.SlidingCounter, Limit: 10 * distinctKeys, Window: time.Minute}
+
+func keyFor(rule ratelimit.Rule, key string) string {
+	if rule == endpoint {
+		return "/checkout"
 	}
+	return key
+}
+
+// limiters each apply the rules. The peers take one rule a call, so they are called once for each.
+func limiters(b *testing.B, client *redis.Client, ours ...ratelimit.Rule) []contender {
 	store := ratelimit.New(client, ratelimit.Options{Timeout: 3 * time.Second}) // as long as the peers wait
 	b.Cleanup(store.Close)
 	limiter, err := store.Limiter("bench", ours...)
 	servertest.Check(b, err)
 	ululeStore, err := ululeredis.NewStore(client)
 	servertest.Check(b, err)
-	gcra, counter := redis_rate.NewLimiter(client), ulule.New(ululeStore, ulule.Rate{Period: time.Minute, Limit: 100})
+	gcra := redis_rate.NewLimiter(client)
 
-	eachRule := func(allow func(ctx context.Context, key string) (bool, error)) func(context.Context, string) error {
+	eachRule := func(allow func(ctx context.Context, key string, limit int64) (bool, error)) func(context.Context, string) error {
 		return func(ctx context.Context, key string) error {
 			for _, rule := range ours {
-				if allowed, err := allow(ctx, rule.Name+":"+key); !allowed {
+				if allowed, err := allow(ctx, rule.Name+":"+keyFor(rule, key), rule.Limit); !allowed {
 					return errors.Join(errRefused, err)
 				}
 			}
@@ -98,17 +107,21 @@ func limiters(b *testing.B, client *redis.Client, rules int, algorithms ...ratel
 	}
 	return []contender{
 		{"ours", func(ctx context.Context, key string) error {
-			if result, err := limiter.Allow(ctx, []string{key, key, key}[:rules]...); !result.Allowed || result.Degraded != nil {
+			keys := make([]string, len(ours))
+			for i, rule := range ours {
+				keys[i] = keyFor(rule, key)
+			}
+			if result, err := limiter.Allow(ctx, keys...); !result.Allowed || result.Degraded != nil {
 				return errors.Join(errRefused, err, result.Degraded)
 			}
 			return nil
 		}},
-		{"redis_rate", eachRule(func(ctx context.Context, key string) (bool, error) {
-			result, err := gcra.Allow(ctx, key, redis_rate.PerMinute(100))
+		{"redis_rate", eachRule(func(ctx context.Context, key string, limit int64) (bool, error) {
+			result, err := gcra.Allow(ctx, key, redis_rate.PerMinute(int(limit)))
 			return err == nil && result.Allowed > 0, err
 		})},
-		{"ulule", eachRule(func(ctx context.Context, key string) (bool, error) {
-			result, err := counter.Get(ctx, key)
+		{"ulule", eachRule(func(ctx context.Context, key string, limit int64) (bool, error) {
+			result, err := ululeStore.Get(ctx, key, ulule.Rate{Period: time.Minute, Limit: limit})
 			return err == nil && !result.Reached, err
 		})},
 	}
@@ -120,19 +133,15 @@ func ownRedis(b *testing.B) *redis.Client {
 
 func BenchmarkLimiter(b *testing.B) {
 	client := ownRedis(b)
-	b.Run("one-rule", func(b *testing.B) {
-		compete(b, client, goroutines, distinctKeys, 1, limiters(b, client, 1, ratelimit.TokenBucket)...)
-	})
-	b.Run("three-rules", func(b *testing.B) {
-		compete(b, client, goroutines, distinctKeys, 1, limiters(b, client, 3, ratelimit.FixedWindow, ratelimit.TokenBucket, ratelimit.TokenBucket)...)
-	})
-	b.Run("lone-caller", func(b *testing.B) {
-		compete(b, client, 1, 3000, 15, limiters(b, client, 1, ratelimit.TokenBucket)...)
-	})
+	ip, user := perKey("ip", ratelimit.FixedWindow), perKey("user", ratelimit.TokenBucket)
+	crowd := func(name string, contenders ...contender) {
+		b.Run(name, func(b *testing.B) { compete(b, client, goroutines, distinctKeys, 1, contenders...) })
+	}
+	crowd("one-rule", limiters(b, client, user)...)
+	crowd("three-rules", limiters(b, client, ip, user, endpoint)...)
+	b.Run("lone-caller", func(b *testing.B) { compete(b, client, 1, 3000, 15, limiters(b, client, user)...) })
 	for _, algorithm := range []ratelimit.Algorithm{ratelimit.FixedWindow, ratelimit.SlidingLog, ratelimit.SlidingCounter, ratelimit.LeakyBucket} {
-		b.Run(string(algorithm), func(b *testing.B) {
-			compete(b, client, goroutines, distinctKeys, 1, limiters(b, client, 1, algorithm)[0])
-		})
+		crowd(string(algorithm), limiters(b, client, perKey("user", algorithm))[0])
 	}
 }
 
