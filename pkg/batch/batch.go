@@ -156,12 +156,10 @@ func (b *Batcher[K, In, Out]) runBatch(key K, queue *lanes[In, Out], waiting int
 	}
 	calls := b.take(queue)
 	if len(calls) > 0 {
-		err := b.handle(key, calls)
-		for _, call := range calls {
-			if err != nil {
-				call.Err = err
-			}
-			close(call.done)
+		if err := b.handle(key, calls); len(calls) < plenty {
+			answer(calls, err)
+		} else {
+			go answer(calls, err) // waking so many would hold up the next batch
 		}
 	}
 	b.mu.Lock()
@@ -172,6 +170,15 @@ func (b *Batcher[K, In, Out]) runBatch(key K, queue *lanes[In, Out], waiting int
 	}
 	b.crowded.Store(waiting > 0 || len(calls) > 1)
 	return waiting
+}
+
+func answer[In, Out any](calls []*Call[In, Out], err error) {
+	for _, call := range calls {
+		if err != nil {
+			call.Err = err
+		}
+		close(call.done)
+	}
 }
 
 func (b *Batcher[K, In, Out]) take(queue *lanes[In, Out]) []*Call[In, Out] {
