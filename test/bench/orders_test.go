@@ -65,7 +65,7 @@ func checkAllOn(b *testing.B, in *rig.Instance, sale string, orders int) {
 // BenchmarkMillionOrders sells one item to a million buyers, in rounds that take
 // turns with the yardstick, so that a machine's changing speed touches both.
 func BenchmarkMillionOrders(b *testing.B) {
-	const rounds, perRound = 5, 200_000
+	const rounds, perRound = 10, 100_000
 	yardstick, in := startYardstick(b), rig.New(b).Start()
 	in.CreateSale("hot", rounds*perRound, limits, `"payment_window":"1h"`)
 
