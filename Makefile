@@ -21,7 +21,7 @@ test-all: ## Run the tests on conda-forge's servers, then on Debian's
 	SERVERS=conda $(TEST)
 	SERVERS=debian $(TEST)
 
-bench: ## Time the service beside an empty handler; run nothing else meanwhile
+bench: ## Time the service and pkg/ beside their yardsticks; run nothing else meanwhile
 	$(WITH_SERVERS) go test -run='^$$' -bench=. -benchtime=1x -timeout=30m ./test/bench
 
 lint: ## Run go vet and golangci-lint on all code

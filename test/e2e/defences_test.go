@@ -160,6 +160,19 @@ func TestEachLevelLimitsAcrossInstances(t *testing.T) {
 	}
 }
 
+func TestOnARedisClusterTheDefencesHold(t *testing.T) {
+	d := rig.New(t)
+	cluster, _ := servertest.OwnCluster(t)
+	d.RedisURL = cluster.URL
+	a, b := d.Start(), d.Start()
+	for level, want := range map[string]int{"ip": 4, "buyer": 5, "sale": 6} {
+		a.CreateSale(level, 100, `"per_buyer_limit":100,"limits":[`+limit(level, "sliding_log", want, "")+","+limit("ip", "fixed_window", 9, "")+","+limit("sale", "token_bucket", 9, "")+"]")
+		equal(t, level, stream(12, 1, both(a, b), func(_ *rig.Instance, i int) rig.Answer { return both(a, b)[i%2].Buy(level, "{ann}", "", "") }),
+			counts{"201": want, "429 rate_limited": 12 - want})
+	}
+	equal(t, "through the gate", rig.Metric(gateSaid("go"), a, b), 15)
+}
+
 func TestLeakyBucketQueuesPurchases(t *testing.T) {
 	t.Parallel()
 	_, a, b := rig.Pair(t)
