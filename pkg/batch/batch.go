@@ -1,8 +1,8 @@
 // Package batch lets concurrent callers share one round trip.
 //
-// Calls with the same key run one batch at a time. A batch is whatever queued
-// while the last one ran, so batches grow with the load and a lone caller waits
-// for nothing. A key with no calls costs no goroutine and no memory.
+// Calls with the same key run one batch at a time, unless Overlap is set. A batch
+// is whatever queued while the last one ran, so batches grow with the load and a
+// lone caller waits for nothing. A key with no calls costs no goroutine and no memory.
 package batch
 
 import (
@@ -34,6 +34,9 @@ type Options[In any] struct {
 	// goroutine. That saves a lone caller two hand-overs, but it cannot leave when
 	// its context ends, so this is for handlers that are always quick.
 	Inline bool
+	// Overlap lets a second batch of a key start while one runs, if many calls are
+	// waiting, so that the server need not sit idle between the two.
+	Overlap bool
 }
 
 // Call is one caller's part of a batch. The handler reads In and sets Out or Err.
@@ -62,18 +65,23 @@ type Batcher[K comparable, In, Out any] struct {
 	crowded atomic.Bool // the last batch had company
 
 	mu     sync.Mutex
-	queues map[K]*lanes[In, Out]
+	queues map[K]*queue[In, Out]
 	closed bool
 }
 
-// lanes holds a key's urgent calls, then its ordinary ones.
-type lanes[In, Out any] [2][]*Call[In, Out]
+// queue is a key's waiting calls.
+type queue[In, Out any] struct {
+	lanes   [2][]*Call[In, Out] // urgent, then ordinary
+	workers int
+}
+
+func (q *queue[In, Out]) waiting() int { return len(q.lanes[0]) + len(q.lanes[1]) }
 
 // New returns a Batcher that runs its batches with handle.
 func New[K comparable, In, Out any](handle Handler[K, In, Out], options Options[In]) *Batcher[K, In, Out] {
 	options.MaxBatch = cmp.Or(options.MaxBatch, 1024)
 	options.MaxWaiting = cmp.Or(options.MaxWaiting, 16384)
-	return &Batcher[K, In, Out]{options: options, handle: handle, queues: map[K]*lanes[In, Out]{}}
+	return &Batcher[K, In, Out]{options: options, handle: handle, queues: map[K]*queue[In, Out]{}}
 }
 
 // Do runs in as part of a batch that begins after Do was called. If ctx ends
@@ -81,12 +89,15 @@ func New[K comparable, In, Out any](handle Handler[K, In, Out], options Options[
 func (b *Batcher[K, In, Out]) Do(ctx context.Context, key K, in In) (Out, error) {
 	var none Out
 	call := &Call[In, Out]{In: in, ctx: ctx, done: make(chan struct{})}
-	idle, err := b.enqueue(key, call)
+	q, waiting, err := b.enqueue(key, call)
 	if err != nil {
 		return none, err
 	}
-	if idle != nil {
-		b.start(key, idle)
+	if waiting > 0 && b.options.Inline {
+		waiting = b.runBatch(key, q, waiting)
+	}
+	if waiting > 0 {
+		go b.work(key, q, waiting)
 	}
 	select {
 	case <-call.done:
@@ -104,88 +115,80 @@ func (b *Batcher[K, In, Out]) Close() {
 	b.running.Wait()
 }
 
-// enqueue returns the key's queue if the key was idle, and the caller must start it.
-func (b *Batcher[K, In, Out]) enqueue(key K, call *Call[In, Out]) (idle *lanes[In, Out], err error) {
+// plenty is enough calls to be worth a round trip as they are.
+const plenty = 48
+
+// enqueue queues a call. If that makes its caller a worker, waiting is above 0.
+func (b *Batcher[K, In, Out]) enqueue(key K, call *Call[In, Out]) (q *queue[In, Out], waiting int, err error) {
 	lane := 1
 	if b.options.Urgent != nil && b.options.Urgent(call.In) {
 		lane = 0
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.closed {
-		return nil, ErrClosed
+	switch q = b.queues[key]; {
+	case b.closed:
+		return nil, 0, ErrClosed
+	case q == nil:
+		q = new(queue[In, Out])
+		b.queues[key] = q
+	case len(q.lanes[lane]) >= b.options.MaxWaiting:
+		return nil, 0, ErrFull
 	}
-	queue := b.queues[key]
-	if queue == nil {
-		queue = new(lanes[In, Out])
-		b.queues[key], idle = queue, queue
+	q.lanes[lane] = append(q.lanes[lane], call)
+	if q.workers == 0 || q.workers == 1 && b.options.Overlap && q.waiting() >= plenty {
+		q.workers++
 		b.running.Add(1)
+		return q, q.waiting(), nil
 	}
-	if len(queue[lane]) >= b.options.MaxWaiting {
-		return nil, ErrFull
-	}
-	queue[lane] = append(queue[lane], call)
-	return idle, nil
+	return q, 0, nil
 }
 
-// plenty is enough calls to be worth a round trip as they are.
-const plenty = 32
-
-func (b *Batcher[K, In, Out]) start(key K, queue *lanes[In, Out]) {
-	waiting := 1
-	if b.options.Inline {
-		waiting = b.runBatch(key, queue, waiting)
-	}
-	if waiting > 0 {
-		go func(waiting int) {
-			for waiting > 0 {
-				waiting = b.runBatch(key, queue, waiting)
-			}
-		}(waiting)
+func (b *Batcher[K, In, Out]) work(key K, q *queue[In, Out], waiting int) {
+	for waiting > 0 {
+		waiting = b.runBatch(key, q, waiting)
 	}
 }
 
-// runBatch runs one batch, and returns how many calls wait after it. If none
-// does, the key is idle again.
-func (b *Batcher[K, In, Out]) runBatch(key K, queue *lanes[In, Out], waiting int) int {
+// runBatch runs one batch, and returns how many calls then wait for this worker.
+// With none, the worker is done.
+func (b *Batcher[K, In, Out]) runBatch(key K, q *queue[In, Out], waiting int) int {
 	// Callers that are ready to run get to join. Without this, the first of a crowd
 	// goes alone, and its batch then waits for the processor behind all the others.
 	// Yielding wakes another thread, so a lone caller is spared it.
 	if waiting < plenty && b.crowded.Load() {
 		runtime.Gosched()
 	}
-	calls := b.take(queue)
+	calls := b.take(q)
 	if len(calls) > 0 {
-		if err := b.handle(key, calls); len(calls) < plenty {
-			answer(calls, err)
-		} else {
-			go answer(calls, err) // waking so many would hold up the next batch
+		err := b.handle(key, calls)
+		for _, call := range calls {
+			if err != nil {
+				call.Err = err
+			}
+			close(call.done)
 		}
 	}
+
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if waiting = len(queue[0]) + len(queue[1]); waiting == 0 {
-		delete(b.queues, key)
-		b.running.Done()
-	}
+	waiting = q.waiting()
 	b.crowded.Store(waiting > 0 || len(calls) > 1)
-	return waiting
-}
-
-func answer[In, Out any](calls []*Call[In, Out], err error) {
-	for _, call := range calls {
-		if err != nil {
-			call.Err = err
-		}
-		close(call.done)
+	if waiting >= plenty || waiting > 0 && q.workers == 1 {
+		return waiting
 	}
+	if q.workers--; q.workers == 0 {
+		delete(b.queues, key)
+	}
+	b.running.Done()
+	return 0
 }
 
-func (b *Batcher[K, In, Out]) take(queue *lanes[In, Out]) []*Call[In, Out] {
+func (b *Batcher[K, In, Out]) take(q *queue[In, Out]) []*Call[In, Out] {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	calls := make([]*Call[In, Out], 0, min(len(queue[0])+len(queue[1]), b.options.MaxBatch))
-	for lane, waiting := range queue {
+	calls := make([]*Call[In, Out], 0, min(q.waiting(), b.options.MaxBatch))
+	for lane, waiting := range q.lanes {
 		full := len(calls) + b.options.MaxBatch
 		for ; len(waiting) > 0 && len(calls) < full; waiting = waiting[1:] {
 			if !waiting[0].Abandoned() {
@@ -193,7 +196,7 @@ func (b *Batcher[K, In, Out]) take(queue *lanes[In, Out]) []*Call[In, Out] {
 			}
 			waiting[0] = nil
 		}
-		queue[lane] = waiting
+		q.lanes[lane] = waiting
 	}
 	return calls
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 
@@ -110,6 +111,31 @@ func TestSlowKeyHoldsUpNoOther(t *testing.T) {
 		synctest.Wait()
 		if _, err := b.Do(t.Context(), "quick", 1); !errors.Is(err, failure) {
 			t.Errorf("got %v, want the handler's error", err)
+		}
+	})
+}
+
+func TestOverlapRunsASecondBatchForACrowdOnly(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var running, served atomic.Int64
+		release := make(chan struct{})
+		b := batch.New(func(_ string, calls []*batch.Call[int, int]) error {
+			running.Add(1)
+			<-release
+			served.Add(int64(len(calls)))
+			return nil
+		}, batch.Options[int]{Overlap: true, Inline: true})
+		for _, step := range []struct{ callers, running int64 }{{1, 1}, {10, 1}, {100, 2}, {100, 2}} {
+			for range step.callers {
+				go func() { _, _ = b.Do(t.Context(), "key", 0) }()
+			}
+			if synctest.Wait(); running.Load() != step.running {
+				t.Errorf("%d batches run, want %d", running.Load(), step.running)
+			}
+		}
+		close(release)
+		if b.Close(); served.Load() != 211 {
+			t.Errorf("%d of 211 calls were served", served.Load())
 		}
 	})
 }

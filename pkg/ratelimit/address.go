@@ -85,10 +85,12 @@ func forwardedFor(element string) (node string) {
 
 // parseHop reads an address as proxies write it: with or without a port or brackets.
 func parseHop(text string) netip.Addr {
-	address, err := netip.ParseAddr(strings.Trim(text, "[]"))
-	if err != nil {
+	var address netip.Addr
+	if strings.Count(text, ":") == 1 || strings.Contains(text, "]:") {
 		withPort, _ := netip.ParseAddrPort(text)
 		address = withPort.Addr()
+	} else {
+		address, _ = netip.ParseAddr(strings.Trim(text, "[]"))
 	}
 	return address.Unmap().WithZone("")
 }

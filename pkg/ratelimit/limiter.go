@@ -98,7 +98,7 @@ func (l *Limiter) Peek(ctx context.Context, keys ...string) (Result, error) {
 
 // KnownRefusal reports, with no I/O, whether Redis has just refused an Allow of one of these keys.
 func (l *Limiter) KnownRefusal(keys ...string) (Result, bool) {
-	return l.store.refusals.find(l.rules.Load(), request{keys: shortened(keys), cost: 1})
+	return l.store.refusals.find(l.rules.Load(), request{keys: keys, cost: 1})
 }
 
 // Wait blocks until a call that costs n is admitted and has waited out its

@@ -65,7 +65,7 @@ func New(client redis.UniversalClient, options Options) *Store {
 	if client != nil {
 		s.client = redisconn.Guard(client, options.Timeout)
 	}
-	s.batches = batch.New(s.decide, batch.Options[request]{MaxBatch: maxBatch, Inline: true})
+	s.batches = batch.New(s.decide, batch.Options[request]{MaxBatch: maxBatch, Inline: true, Overlap: true})
 	return s
 }
 

@@ -109,7 +109,7 @@ func (s *service) serve(ctx context.Context, public, admin net.Listener) error {
 	// The live heap is small and each request leaves garbage, so the collector would
 	// run dozens of times a second. This is never touched, so it is not resident,
 	// and unlike a higher GOGC it does not multiply the cost of many connections.
-	ballast := make([]byte, 48<<20)
+	ballast := make([]byte, 80<<20)
 	defer runtime.KeepAlive(ballast)
 
 	handlers, err := api.New(s.Config)

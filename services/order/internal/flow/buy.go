@@ -35,13 +35,14 @@ func (f *Flow) Buy(ctx context.Context, caller Caller, saleID string, buy sale.B
 		return order, false, err
 	}
 	limiter := p.snap.limiters.buy
-	if err := limiter.knownRefusal(caller); err != nil {
+	keys := limiter.keys(caller)
+	if err := limiter.knownRefusal(keys); err != nil {
 		return order, false, err
 	}
 	if err := p.refuseFromMemory(ctx); err != nil {
 		return order, false, err
 	}
-	if err := limiter.admit(ctx, caller); err != nil {
+	if err := limiter.admit(ctx, keys); err != nil {
 		return order, false, err
 	}
 	ticket, err := p.passGate(ctx)

@@ -130,7 +130,8 @@ func (f *Flow) admitToOrders(ctx context.Context, caller Caller, saleID string) 
 	if err != nil {
 		return err
 	}
-	return snap.limiters.orders.admit(ctx, caller)
+	limiter := snap.limiters.orders
+	return limiter.admit(ctx, limiter.keys(caller))
 }
 
 // recent is a snapshot of the sale at most maxSnapshotAge old.

@@ -77,16 +77,16 @@ func (l *limiter) keys(caller Caller) []string {
 }
 
 // knownRefusal refuses, with no I/O, a caller whom Redis has just refused.
-func (l *limiter) knownRefusal(caller Caller) error {
-	if result, known := l.KnownRefusal(l.keys(caller)...); known {
+func (l *limiter) knownRefusal(keys []string) error {
+	if result, known := l.KnownRefusal(keys...); known {
 		return l.refuse(result)
 	}
 	return nil
 }
 
 // admit charges the caller, and waits out a leaky bucket's queue.
-func (l *limiter) admit(ctx context.Context, caller Caller) error {
-	result, err := l.Allow(ctx, l.keys(caller)...)
+func (l *limiter) admit(ctx context.Context, keys []string) error {
+	result, err := l.Allow(ctx, keys...)
 	if err != nil {
 		return fmt.Errorf("limit: %w", err)
 	}
