@@ -10,7 +10,7 @@ require (
 	github.com/golang-jwt/jwt/v5 v5.3.1
 	github.com/redis/go-redis/v9 v9.24.0
 	github.com/seckill-go/seckill v0.0.0
-	github.com/standard-webhooks/standard-webhooks/libraries v1.4.2
+	github.com/standard-webhooks/standard-webhooks/libraries v1.3.0
 	github.com/ulule/limiter/v3 v3.11.2
 	golang.org/x/sync v0.25.0
 )
