@@ -59,7 +59,16 @@ func Spawn(log string, env []string, program string, args ...string) (*Process, 
 func (p *Process) PID() int { return p.cmd.Process.Pid }
 
 // Freeze stops the group with SIGSTOP: its sockets stay open and say nothing.
-func (p *Process) Freeze() { p.signalGroup(syscall.SIGSTOP) }
+// It waits for the process to stop, since its threads run on for a moment after the signal.
+func (p *Process) Freeze() {
+	p.signalGroup(syscall.SIGSTOP)
+	// Bounded, because a process that was frozen already is not reported again.
+	for giveUp := time.Now().Add(2 * time.Second); time.Now().Before(giveUp); time.Sleep(time.Millisecond) {
+		if stopped, err := syscall.Wait4(p.PID(), nil, syscall.WUNTRACED|syscall.WNOHANG, nil); stopped != 0 || err != nil {
+			return
+		}
+	}
+}
 
 // Thaw undoes Freeze.
 func (p *Process) Thaw() { p.signalGroup(syscall.SIGCONT) }
