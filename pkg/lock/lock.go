@@ -88,7 +88,7 @@ func (l *Lock) Context() context.Context { return l.ctx }
 // Extend starts the lease again. A lock whose Context has ended stays ended.
 func (l *Lock) Extend(ctx context.Context) error {
 	began := time.Now()
-	if _, err := l.asOwner(ctx, lua.LockExtend, l.locker.options.Lease.Milliseconds()); err != nil {
+	if _, err := l.asOwner(ctx, lua.LockExtend, []string{l.key}, l.locker.options.Lease.Milliseconds()); err != nil {
 		return err
 	}
 	l.mu.Lock()
@@ -105,7 +105,7 @@ func (l *Lock) Extend(ctx context.Context) error {
 
 // TTL asks Redis what is left of the lease.
 func (l *Lock) TTL(ctx context.Context) (time.Duration, error) {
-	left, err := l.asOwner(ctx, lua.LockTTL)
+	left, err := l.asOwner(ctx, lua.LockTTL, []string{l.key})
 	if err != nil {
 		return 0, err
 	}
@@ -117,13 +117,14 @@ func (l *Lock) TTL(ctx context.Context) (time.Duration, error) {
 // Tokens can go back only if Redis loses its counter, as in a failover, and the
 // clock that takes over is behind.
 func (l *Lock) Fence(ctx context.Context) (int64, error) {
-	tokens, err := l.asOwner(ctx, lua.LockFence, 0, fenceTTL.Milliseconds())
+	keys := []string{l.key, l.key + ":fence"}
+	tokens, err := l.asOwner(ctx, lua.LockFence, keys, 0, fenceTTL.Milliseconds())
 	if err != nil {
 		return 0, err
 	}
 	// A majority must know the token, so that the next holder's majority meets it.
 	if tokens.agreed() < tokens[0] {
-		if _, err := l.asOwner(ctx, lua.LockFence, tokens[0], fenceTTL.Milliseconds()); err != nil {
+		if _, err := l.asOwner(ctx, lua.LockFence, keys, tokens[0], fenceTTL.Milliseconds()); err != nil {
 			return 0, err
 		}
 	}
@@ -147,7 +148,7 @@ func (l *Lock) Unlock(ctx context.Context) error {
 	l.mu.Unlock()
 
 	if last {
-		freed, err := l.run(ctx, lua.LockFree)
+		freed, err := l.run(ctx, lua.LockFree, []string{l.key})
 		if err != nil && !lost {
 			return err
 		}
@@ -169,14 +170,14 @@ func (l *Lock) ended() error {
 }
 
 // asOwner runs a script that answers 0 to anyone but the owner.
-func (l *Lock) asOwner(ctx context.Context, script *redis.Script, args ...any) (answers, error) {
+func (l *Lock) asOwner(ctx context.Context, script *redis.Script, keys []string, args ...any) (answers, error) {
 	l.mu.Lock()
 	err := l.ended()
 	l.mu.Unlock()
 	if err != nil {
 		return nil, err
 	}
-	all, err := l.run(ctx, script, args...)
+	all, err := l.run(ctx, script, keys, args...)
 	if err == nil && all.agreed() == 0 {
 		l.end(ErrLost)
 		err = ErrLost
@@ -184,10 +185,7 @@ func (l *Lock) asOwner(ctx context.Context, script *redis.Script, args ...any) (
 	return all, err
 }
 
-func (l *Lock) run(ctx context.Context, script *redis.Script, args ...any) (answers, error) {
-	keys, args := []string{l.key}, append([]any{l.owner}, args...)
-	if script == lua.LockFence {
-		keys = append(keys, l.key+":fence")
-	}
+func (l *Lock) run(ctx context.Context, script *redis.Script, keys []string, args ...any) (answers, error) {
+	args = append([]any{l.owner}, args...)
 	return l.locker.poll(func(node redis.UniversalClient) (int64, error) { return script.Run(ctx, node, keys, args...).Int64() })
 }

@@ -111,7 +111,7 @@ func (l *Locker) TryLock(ctx context.Context, name string) (*Lock, error) {
 		return lock, nil
 	}
 	if err != nil || answers[0] > 0 { // some node may have granted it
-		_, _ = lock.run(ctx, lua.LockFree)
+		_, _ = lock.run(ctx, lua.LockFree, []string{key})
 	}
 	if answers.agreed() > 0 {
 		err = errors.New("lock: Redis took longer than the lease to grant it")

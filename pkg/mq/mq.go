@@ -46,9 +46,7 @@ func New(url, namespace string, log *slog.Logger) (*Client, error) {
 // Close waits for the publishes under way and disconnects. End Consume first.
 func (c *Client) Close() {
 	c.publishes.Close()
-	if c.publisher != nil {
-		c.publisher.close()
-	}
+	c.disconnectPublisher()
 }
 
 // link is a connection with its one channel.

@@ -76,19 +76,22 @@ func (c *Client) publishBatch(_ struct{}, calls []*batch.Call[[]envelope, struct
 	err := c.publishConfirmed(ctx, envelopes)
 	if err != nil {
 		// The next connection declares everything again, in case that was the cause.
-		c.publisher.close()
-		c.publisher = nil
+		c.disconnectPublisher()
 	}
 	return err
 }
 
-func (c *Client) connectPublisher(ctx context.Context) error {
+func (c *Client) disconnectPublisher() {
 	if c.publisher != nil {
 		c.publisher.close()
+		c.publisher = nil
 	}
+}
+
+func (c *Client) connectPublisher(ctx context.Context) error {
+	c.disconnectPublisher()
 	l, err := c.dial(ctx)
 	if err != nil {
-		c.publisher = nil
 		return err
 	}
 	defer l.abortWith(ctx)()

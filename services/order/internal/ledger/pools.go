@@ -21,9 +21,10 @@ func openPools(dsn string) (locking, plain *sql.DB, err error) {
 	if plain, err = openPool(config, map[string]string{"autocommit": "1"}, time.Minute); err != nil {
 		return nil, nil, err
 	}
+	config.ReadTimeout, config.WriteTimeout = Timeout, Timeout // transact watches no context
+
 	// MySQL ends a transaction whose client is silent for 2 s, so a frozen instance
 	// cannot hold a sale. It ends idle connections too, so the pool drops them first.
-	config.ReadTimeout, config.WriteTimeout = Timeout, Timeout
 	locking, err = openPool(config, map[string]string{
 		"autocommit": "0", "wait_timeout": "2", "net_read_timeout": "2", "net_write_timeout": "2",
 	}, 500*time.Millisecond)
