@@ -7,4 +7,4 @@ import (
 	"github.com/seckill-go/seckill/services/order/internal/cli"
 )
 
-func main() { os.Exit(cli.Main(os.Args[1:])) }
+func main() { os.Exit(cli.Main()) }

@@ -5,9 +5,13 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/seckill-go/seckill/services/internal/web"
 	"github.com/seckill-go/seckill/services/order/internal/ledger"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
+
+// slowWithin bounds a request that reads all of a sale.
+const slowWithin = 2 * time.Minute
 
 type saleAnswer struct {
 	*sale.Sale
@@ -34,7 +38,7 @@ func (a *API) createSale(ctx context.Context, w http.ResponseWriter, r *http.Req
 	if err != nil {
 		return err
 	}
-	return writeJSON(w, http.StatusCreated, saleAt(s, a.Ledger.Now()))
+	return web.WriteJSON(w, http.StatusCreated, saleAt(s, a.Ledger.Now()))
 }
 
 func (a *API) listSales(ctx context.Context, w http.ResponseWriter, _ *http.Request) error {
@@ -48,7 +52,7 @@ func (a *API) listSales(ctx context.Context, w http.ResponseWriter, _ *http.Requ
 	for _, s := range sales {
 		answer.Sales = append(answer.Sales, saleAt(s, a.Ledger.Now()))
 	}
-	return writeJSON(w, http.StatusOK, answer)
+	return web.WriteJSON(w, http.StatusOK, answer)
 }
 
 func (a *API) showSale(ctx context.Context, w http.ResponseWriter, r *http.Request) error {
@@ -56,7 +60,7 @@ func (a *API) showSale(ctx context.Context, w http.ResponseWriter, r *http.Reque
 	if err != nil {
 		return err
 	}
-	return writeJSON(w, http.StatusOK, saleAt(snapshot.Sale, snapshot.Now))
+	return web.WriteJSON(w, http.StatusOK, saleAt(snapshot.Sale, snapshot.Now))
 }
 
 func (a *API) editSale(ctx context.Context, w http.ResponseWriter, r *http.Request) error {
@@ -95,17 +99,17 @@ func (a *API) changeSale(ctx context.Context, w http.ResponseWriter, r *http.Req
 	if err != nil {
 		return err
 	}
-	return writeJSON(w, http.StatusOK, saleAt(result.After.Sale, result.After.Now))
+	return web.WriteJSON(w, http.StatusOK, saleAt(result.After.Sale, result.After.Now))
 }
 
 func (a *API) audit(_ context.Context, w http.ResponseWriter, r *http.Request) error {
-	ctx, cancel := context.WithTimeout(r.Context(), AuditWithin)
+	ctx, cancel := web.Allow(w, r, slowWithin)
 	defer cancel()
 	problems, err := a.Ledger.Audit(ctx, r.PathValue("sale"))
 	if err != nil {
 		return err
 	}
-	return writeJSON(w, http.StatusOK, struct {
+	return web.WriteJSON(w, http.StatusOK, struct {
 		OK       bool             `json:"ok"`
 		Problems []ledger.Problem `json:"problems"`
 	}{len(problems) == 0, problems})

@@ -2,28 +2,18 @@ package api
 
 import (
 	"context"
-	"crypto/sha256"
-	"crypto/subtle"
 	"errors"
 	"net/http"
-	"strings"
 
 	"github.com/seckill-go/seckill/pkg/ratelimit"
+	"github.com/seckill-go/seckill/services/internal/web"
 	"github.com/seckill-go/seckill/services/order/internal/flow"
 	"github.com/seckill-go/seckill/services/order/internal/metrics"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
 
-func bearerToken(r *http.Request) string {
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
-		return ""
-	}
-	return strings.TrimSpace(token)
-}
-
 func (a *API) caller(r *http.Request) (flow.Caller, error) {
-	buyer, err := a.Buyers.Buyer(bearerToken(r))
+	buyer, err := a.Buyers.Buyer(web.BearerToken(r))
 	if err != nil {
 		return flow.Caller{}, err
 	}
@@ -46,7 +36,7 @@ func (a *API) noteUntrustedProxy(r *http.Request) {
 
 // limitStrays turns bad tokens and unknown ids into 429s when one address sends
 // many. It looks at the answer, so a good request from that address never pays.
-func (a *API) limitStrays(next handler) handler {
+func (a *API) limitStrays(next web.Handler) web.Handler {
 	return func(ctx context.Context, w http.ResponseWriter, r *http.Request) error {
 		a.noteUntrustedProxy(r)
 		err := next(ctx, w, r)
@@ -58,15 +48,5 @@ func (a *API) limitStrays(next handler) handler {
 			return &flow.RateLimited{Level: sale.LevelIP, Result: result}
 		}
 		return err
-	}
-}
-
-func (a *API) requireAdmin(next handler) handler {
-	want := sha256.Sum256([]byte(a.AdminToken)) // hashed, so that time does not tell its length
-	return func(ctx context.Context, w http.ResponseWriter, r *http.Request) error {
-		if got := sha256.Sum256([]byte(bearerToken(r))); subtle.ConstantTimeCompare(got[:], want[:]) != 1 {
-			return sale.Refuse(sale.Unauthenticated, "Send SECKILL_ADMIN_TOKEN as \"Authorization: Bearer <token>\".")
-		}
-		return next(ctx, w, r)
 	}
 }

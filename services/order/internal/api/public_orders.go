@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/seckill-go/seckill/services/internal/web"
 	"github.com/seckill-go/seckill/services/order/internal/flow"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
@@ -39,9 +40,9 @@ func (a *API) buy(ctx context.Context, w http.ResponseWriter, r *http.Request) e
 		return err
 	}
 	if created {
-		return writeJSON(w, http.StatusCreated, &order)
+		return web.WriteJSON(w, http.StatusCreated, &order)
 	}
-	return writeJSON(w, http.StatusOK, &order)
+	return web.WriteJSON(w, http.StatusOK, &order)
 }
 
 func (a *API) listOwnOrders(ctx context.Context, w http.ResponseWriter, r *http.Request) error {
@@ -53,11 +54,11 @@ func (a *API) listOwnOrders(ctx context.Context, w http.ResponseWriter, r *http.
 	if err != nil {
 		return err
 	}
-	return writeJSON(w, http.StatusOK, orderList{Orders: orders})
+	return web.WriteJSON(w, http.StatusOK, orderList{Orders: orders})
 }
 
 // onOwnOrder serves a buyer's request about one order.
-func (a *API) onOwnOrder(act func(context.Context, flow.Caller, sale.OrderID) (sale.Order, error)) handler {
+func (a *API) onOwnOrder(act func(context.Context, flow.Caller, sale.OrderID) (sale.Order, error)) web.Handler {
 	return func(ctx context.Context, w http.ResponseWriter, r *http.Request) error {
 		if _, err := readBody(w, r, maxPublicBody); err != nil {
 			return err
@@ -74,7 +75,7 @@ func (a *API) onOwnOrder(act func(context.Context, flow.Caller, sale.OrderID) (s
 		if err != nil {
 			return aboutOrder(err)
 		}
-		return writeJSON(w, http.StatusOK, &order)
+		return web.WriteJSON(w, http.StatusOK, &order)
 	}
 }
 
@@ -105,5 +106,5 @@ func (a *API) pay(ctx context.Context, w http.ResponseWriter, r *http.Request) e
 	if payment.Reason != "" {
 		answer.Result = "refund_due"
 	}
-	return writeJSON(w, http.StatusOK, &answer)
+	return web.WriteJSON(w, http.StatusOK, &answer)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/seckill-go/seckill/pkg/cache"
+	"github.com/seckill-go/seckill/services/internal/web"
 	"github.com/seckill-go/seckill/services/order/internal/ledger"
 	"github.com/seckill-go/seckill/services/order/internal/metrics"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
@@ -118,6 +119,6 @@ func (a *API) writePage(w http.ResponseWriter, r *http.Request, before string, p
 		body = append(append(append(body, s.JSON...), `,"state":"`...), s.Schedule.State(now)...)
 		body = append(now.AppendFormat(append(body, `","server_time":"`...), time.RFC3339Nano), `"}`...)
 	}
-	w.Header()["Content-Type"] = jsonType
+	w.Header()["Content-Type"] = web.JSONType
 	_, _ = w.Write(append(body, after...))
 }

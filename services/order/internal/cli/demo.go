@@ -13,8 +13,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/seckill-go/seckill/migrations"
 	"github.com/seckill-go/seckill/pkg/client"
 	"github.com/seckill-go/seckill/pkg/servers"
+	"github.com/seckill-go/seckill/services/internal/program"
+	"github.com/seckill-go/seckill/services/internal/settings"
 	"github.com/seckill-go/seckill/services/order/internal/identity"
 )
 
@@ -41,14 +44,14 @@ Ctrl-C stops everything and deletes the data.`
 
 type demoCommand struct{ listenSettings }
 
-func (c demoCommand) Run(ctx context.Context, out output) error {
+func (c demoCommand) Run(ctx context.Context, out program.Output) error {
 	if err := c.run(ctx, out); ctx.Err() == nil {
 		return err
 	}
 	return nil // Ctrl-C, at whatever stage
 }
 
-func (c demoCommand) run(ctx context.Context, out output) error {
+func (c demoCommand) run(ctx context.Context, out program.Output) error {
 	public, admin, err := c.listen() // first, so that a taken port costs no wait
 	if err != nil {
 		return err
@@ -59,17 +62,16 @@ func (c demoCommand) run(ctx context.Context, out output) error {
 	}
 	defer set.Stop()
 
-	settings := serveSettings{
-		mysqlSettings: mysqlSettings{MySQLDSN: set.MySQL.URL},
-		RedisURL:      set.Redis.URL, AMQPURL: set.RabbitMQ.URL, Namespace: "seckill",
+	given := serveSettings{
+		Service:       settings.Service{MySQL: settings.MySQL{MySQLDSN: set.MySQL.URL}, AMQPURL: set.RabbitMQ.URL, Namespace: "seckill", AdminToken: rand.Text()},
+		RedisURL:      set.Redis.URL,
 		tokenSettings: tokenSettings{JWTSecret: rand.Text() + rand.Text()},
-		AdminToken:    rand.Text(),
 		PaymentSecret: "whsec_" + base64.StdEncoding.EncodeToString([]byte(rand.Text())),
 	}
-	if _, err := settings.migrate(ctx); err != nil {
+	if _, err := given.Migrate(ctx, migrations.Order); err != nil {
 		return err
 	}
-	s, err := openService(ctx, settings, slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})))
+	s, err := openService(ctx, given, program.NewLog(slog.LevelWarn))
 	if err != nil {
 		return err
 	}
@@ -77,15 +79,15 @@ func (c demoCommand) run(ctx context.Context, out output) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return s.serve(ctx, public, admin) })
 	group.Go(func() error {
-		return openDemoSale(ctx, out, settings, "http://"+public.Addr().String(), "http://"+admin.Addr().String())
+		return openDemoSale(ctx, out, given, "http://"+public.Addr().String(), "http://"+admin.Addr().String())
 	})
 	return group.Wait()
 }
 
 // openDemoSale creates the sale and says how to buy from it. It returns when ctx ends.
-func openDemoSale(ctx context.Context, out output, settings serveSettings, publicURL, adminURL string) (err error) {
+func openDemoSale(ctx context.Context, out program.Output, given serveSettings, publicURL, adminURL string) (err error) {
 	direct := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}} // past any HTTP_PROXY
-	if _, err := client.NewAdmin(adminURL, settings.AdminToken, client.Options{HTTPClient: direct}).CreateSale(ctx, demoSale); err != nil {
+	if _, err := client.NewAdmin(adminURL, given.AdminToken, client.Options{HTTPClient: direct}).CreateSale(ctx, demoSale); err != nil {
 		return err
 	}
 	demo := struct {
@@ -95,14 +97,14 @@ func openDemoSale(ctx context.Context, out output, settings serveSettings, publi
 		Token    string `json:"token"`
 		Settings string `json:"settings"`
 	}{Sale: demoSale.ID, URL: publicURL, AdminURL: adminURL}
-	if demo.Token, err = identity.Mint(settings.JWTSecret, identity.Audience{}, "alice", 24*time.Hour); err != nil {
+	if demo.Token, err = identity.Mint(given.JWTSecret, identity.Audience{}, "alice", 24*time.Hour); err != nil {
 		return err
 	}
-	if demo.Settings, err = saveSettings(settings, demo.AdminURL); err != nil {
+	if demo.Settings, err = saveSettings(given, demo.AdminURL); err != nil {
 		return err
 	}
 	defer os.Remove(demo.Settings)
-	if err := out.print(demo, fmt.Sprintf(demoWelcome, demo.Sale, demo.URL, demo.Token, demo.Settings)); err != nil {
+	if err := out.Print(demo, fmt.Sprintf(demoWelcome, demo.Sale, demo.URL, demo.Token, demo.Settings)); err != nil {
 		return err
 	}
 	<-ctx.Done()

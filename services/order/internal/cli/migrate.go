@@ -2,26 +2,14 @@ package cli
 
 import (
 	"context"
-	"fmt"
+
+	"github.com/seckill-go/seckill/migrations"
+	"github.com/seckill-go/seckill/services/internal/program"
+	"github.com/seckill-go/seckill/services/internal/settings"
 )
 
-type migrateCommand struct{ mysqlSettings }
+type migrateCommand struct{ settings.MySQL }
 
-func (c migrateCommand) Run(ctx context.Context, out output) error {
-	version, err := c.migrate(ctx)
-	if err != nil {
-		return err
-	}
-	return out.print(struct {
-		Version int64 `json:"version"`
-	}{version}, fmt.Sprintf("The schema is up to date, at version %d.", version))
-}
-
-func (s mysqlSettings) migrate(ctx context.Context) (int64, error) {
-	l, err := s.openLedger()
-	if err != nil {
-		return 0, err
-	}
-	defer l.Close()
-	return l.Migrate(ctx)
+func (c migrateCommand) Run(ctx context.Context, out program.Output) error {
+	return c.RunMigrate(ctx, migrations.Order, out)
 }

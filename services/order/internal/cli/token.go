@@ -6,6 +6,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/seckill-go/seckill/services/internal/program"
 	"github.com/seckill-go/seckill/services/order/internal/identity"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
@@ -16,21 +17,21 @@ type tokenCommand struct {
 	TTL   time.Duration `name:"ttl" env:"-" default:"24h" help:"How long the token is valid."`
 }
 
-func (c tokenCommand) Run(out output) error {
-	if err := required("JWT_SECRET", c.JWTSecret); err != nil {
+func (c tokenCommand) Run(out program.Output) error {
+	if err := program.Required("JWT_SECRET", c.JWTSecret); err != nil {
 		return err
 	}
 	if sale.CheckID("BUYER", c.Buyer) != nil || !utf8.ValidString(c.Buyer) {
-		return usageError{fmt.Errorf("BUYER must be 1 to %d bytes of UTF-8", sale.MaxIDBytes)}
+		return program.Usage(fmt.Errorf("BUYER must be 1 to %d bytes of UTF-8", sale.MaxIDBytes))
 	}
 	if c.TTL <= 0 {
-		return usageError{errors.New("--ttl must be more than 0s")}
+		return program.Usage(errors.New("--ttl must be more than 0s"))
 	}
 	token, err := identity.Mint(c.JWTSecret, c.audience(), c.Buyer, c.TTL)
 	if err != nil {
-		return setting("JWT_SECRET", err)
+		return program.Setting("JWT_SECRET", err)
 	}
-	return out.print(struct {
+	return out.Print(struct {
 		Token string `json:"token"`
 	}{token}, token)
 }

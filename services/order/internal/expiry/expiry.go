@@ -19,6 +19,7 @@ import (
 
 	"github.com/seckill-go/seckill/pkg/batch"
 	"github.com/seckill-go/seckill/pkg/mq"
+	"github.com/seckill-go/seckill/services/internal/program"
 	"github.com/seckill-go/seckill/services/order/internal/flow"
 	"github.com/seckill-go/seckill/services/order/internal/ledger"
 )
@@ -37,7 +38,6 @@ const (
 	// RabbitMQ gets a head start of sweepAfter. With sweepInterval, that is within P5's 5 s.
 	sweepAfter    = 2 * time.Second
 	sweepInterval = time.Second
-	retryInterval = 500 * time.Millisecond
 )
 
 // Expirer is one instance's part in expiry. Any number run side by side.
@@ -59,44 +59,12 @@ func New(l *ledger.Ledger, f *flow.Flow, broker *mq.Client, log *slog.Logger) *E
 // Run works until ctx ends.
 func (e *Expirer) Run(ctx context.Context) {
 	var loops sync.WaitGroup
-	loops.Go(func() { e.repeat(ctx, "heartbeat", beatInterval, e.ledger.Beat) })
-	loops.Go(func() { e.repeat(ctx, "relay", relayInterval, e.relay()) })
-	loops.Go(func() { e.repeat(ctx, "sweeper", sweepInterval, e.sweep) })
+	loops.Go(func() { program.Repeat(ctx, e.log, "heartbeat", beatInterval, e.ledger.Beat) })
+	loops.Go(func() { program.Repeat(ctx, e.log, "relay", relayInterval, e.relay()) })
+	loops.Go(func() { program.Repeat(ctx, e.log, "sweeper", sweepInterval, e.sweep) })
 	loops.Go(func() { e.broker.Consume(ctx, queue, e.receive) })
 	loops.Wait()
 	e.firings.Close()
-}
-
-// errMore makes repeat go on at once.
-var errMore = errors.New("there is more to do")
-
-// repeat runs step at intervals, and logs when it starts and stops failing.
-func (e *Expirer) repeat(ctx context.Context, name string, interval time.Duration, step func(context.Context) error) {
-	for failing := false; ; {
-		stepCtx, cancel := context.WithTimeout(ctx, ledger.Timeout)
-		err := step(stepCtx)
-		cancel()
-		pause := interval
-		switch {
-		case ctx.Err() != nil:
-			return
-		case errors.Is(err, errMore):
-			continue
-		case err != nil:
-			if !failing {
-				e.log.Warn("the "+name+" is failing", "error", err)
-			}
-			pause = retryInterval
-		case failing:
-			e.log.Info("the " + name + " is working again")
-		}
-		failing = err != nil
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(pause):
-		}
-	}
 }
 
 func (e *Expirer) relay() func(context.Context) error {
@@ -118,7 +86,7 @@ func (e *Expirer) relay() func(context.Context) error {
 			return e.broker.Publish(ctx, queue, messages...)
 		})
 		if published == page {
-			return errMore
+			return program.ErrMore
 		}
 		if err == nil {
 			drained = time.Now()
@@ -159,5 +127,5 @@ func (e *Expirer) sweep(ctx context.Context) error {
 	if err := firing.Wait(); err != nil || len(timers) < page {
 		return err
 	}
-	return errMore
+	return program.ErrMore
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/seckill-go/seckill/pkg/batch"
+	"github.com/seckill-go/seckill/services/internal/database"
 	"github.com/seckill-go/seckill/services/order/internal/ledger"
 	"github.com/seckill-go/seckill/services/order/internal/metrics"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
@@ -80,7 +81,7 @@ func (e *Expirer) fireBatch(f firing, calls []*batch.Call[[]int64, struct{}]) er
 // change, it halves the orders until the bad one stands alone.
 func (e *Expirer) expire(ctx context.Context, f firing, seqs []int64, left sale.Expiry) error {
 	result, err := e.flow.Apply(ctx, f.sale, sale.Expire{Seqs: seqs})
-	switch rejected := errors.Is(err, ledger.ErrRejected); {
+	switch rejected := errors.Is(err, database.ErrRejected); {
 	case rejected && len(seqs) > 1:
 		return errors.Join(e.expire(ctx, f, seqs[:len(seqs)/2], left), e.expire(ctx, f, seqs[len(seqs)/2:], left))
 	case rejected || errors.Is(err, sale.ErrSaleNotFound):

@@ -3,6 +3,7 @@ package ledger
 import (
 	"database/sql"
 
+	"github.com/seckill-go/seckill/services/internal/database"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
 
@@ -10,19 +11,19 @@ func (t *trip) readAdjustments(saleID string, keys []string, into *[]sale.Adjust
 	if len(keys) == 0 {
 		return
 	}
-	t.query(func(rows *sql.Rows) error {
+	t.Query(func(rows *sql.Rows) error {
 		var a sale.Adjustment
 		err := rows.Scan(&a.Key, &a.SKU, &a.Quantity, micros{&a.By})
 		*into = append(*into, a)
 		return err
 	}, `SELECT idempotency_key, sku, quantity, extend_us
 		FROM adjustments
-		WHERE idempotency_key IN (`+marks(len(keys))+`) AND sale = ?`, append(opaque(keys), []byte(saleID))...)
+		WHERE idempotency_key IN (`+database.Marks(len(keys))+`) AND sale = ?`, append(database.Opaque(keys), []byte(saleID))...)
 }
 
 func (t *trip) insertAdjustments(s *sale.Sale, adjustments []sale.Adjustment) {
 	for _, a := range adjustments {
-		t.exec(`INSERT INTO adjustments (sale, idempotency_key, sku, quantity, extend_us) VALUES (?, ?, ?, ?, ?)`,
+		t.Exec(`INSERT INTO adjustments (sale, idempotency_key, sku, quantity, extend_us) VALUES (?, ?, ?, ?, ?)`,
 			s.ID, []byte(a.Key), []byte(a.SKU), a.Quantity, a.By.Microseconds())
 	}
 }

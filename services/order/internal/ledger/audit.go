@@ -36,7 +36,7 @@ func (l *Ledger) Audit(ctx context.Context, saleID string) ([]Problem, error) {
 	)
 	// A check is a query for details and, where they concern one, orders.
 	check := func(kind, query string, args ...any) {
-		t.query(func(rows *sql.Rows) error {
+		t.Query(func(rows *sql.Rows) error {
 			problem := Problem{Kind: kind}
 			err := rows.Scan(&problem.Detail, &problem.OrderID)
 			problems = append(problems, problem)
@@ -70,12 +70,12 @@ func (l *Ledger) Audit(ctx context.Context, saleID string) ([]Problem, error) {
 			AND GREATEST(o.expires_at + INTERVAL s.extension_us MICROSECOND, (SELECT `+resumedAt+` FROM heartbeat))
 				+ INTERVAL o.grace_us MICROSECOND < ?`, saleID, l.Now().Add(-5*time.Second))
 
-	tx, err := l.plain.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true})
+	tx, err := l.db.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true})
 	if err != nil {
 		return nil, fmt.Errorf("audit: %w", err)
 	}
 	defer tx.Rollback() //nolint:errcheck // it wrote nothing
-	if err := t.run(ctx, tx); err != nil {
+	if err := t.Run(ctx, tx); err != nil {
 		return nil, fmt.Errorf("audit: %w", err)
 	}
 	return append(recount(now.Sale, *totals), problems...), nil
@@ -90,7 +90,7 @@ type total struct {
 
 func (t *trip) readTotals(saleID string) *[]total {
 	totals := new([]total)
-	t.query(func(rows *sql.Rows) error {
+	t.Query(func(rows *sql.Rows) error {
 		var group total
 		err := rows.Scan(&group.like.SKU, &group.like.Quantity, &group.like.Amount, &group.like.Status, &group.orderID, &group.orders)
 		*totals = append(*totals, group)

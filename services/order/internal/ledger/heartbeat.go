@@ -15,9 +15,9 @@ const resumedAt = `IF(beat_at < NOW(6) - INTERVAL 5 SECOND, NOW(6), resumed_at)`
 // Beat records that an instance is serving, and sets Now by MySQL's clock.
 func (l *Ledger) Beat(ctx context.Context) error {
 	var t trip
-	t.exec(`INSERT INTO heartbeat (id, beat_at, resumed_at) VALUES (1, NOW(6), NOW(6))
+	t.Exec(`INSERT INTO heartbeat (id, beat_at, resumed_at) VALUES (1, NOW(6), NOW(6))
 		ON DUPLICATE KEY UPDATE resumed_at = ` + resumedAt + `, beat_at = NOW(6)`)
-	t.query(func(rows *sql.Rows) error {
+	t.Query(func(rows *sql.Rows) error {
 		var now time.Time
 		if err := rows.Scan(&now); err != nil {
 			return err
@@ -25,12 +25,12 @@ func (l *Ledger) Beat(ctx context.Context) error {
 		l.clockOffset.Store(int64(time.Until(now)))
 		return nil
 	}, `SELECT SYSDATE(6)`)
-	if err := t.run(ctx, l.plain); err != nil {
+	if err := t.Run(ctx, l.db); err != nil {
 		return fmt.Errorf("stamp heartbeat: %w", err)
 	}
 	return nil
 }
 
 func (t *trip) readResumed(into *time.Time) {
-	t.query(func(rows *sql.Rows) error { return rows.Scan(into) }, `SELECT `+resumedAt+` FROM heartbeat`)
+	t.Query(func(rows *sql.Rows) error { return rows.Scan(into) }, `SELECT `+resumedAt+` FROM heartbeat`)
 }

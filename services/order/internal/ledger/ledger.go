@@ -4,23 +4,20 @@ package ledger
 
 import (
 	"context"
-	"database/sql"
-	"errors"
 	"sync/atomic"
 	"time"
 
-	"github.com/seckill-go/seckill/migrations"
 	"github.com/seckill-go/seckill/pkg/batch"
+	"github.com/seckill-go/seckill/services/internal/database"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
 
 // Timeout bounds a transaction or a read that serves a batch of callers.
-const Timeout = 4 * time.Second
+const Timeout = database.Timeout
 
 // Ledger is the order service's database.
 type Ledger struct {
-	// locking is for transactions that hold row locks; plain is for the rest.
-	locking, plain *sql.DB
+	db *database.DB
 
 	commands   *batch.Batcher[string, sale.Command, Result]
 	orderReads *batch.Batcher[string, orderRead, []*sale.Order]
@@ -30,13 +27,12 @@ type Ledger struct {
 	armed       atomic.Bool
 }
 
-// Open does not connect yet. Its only error is a DSN that cannot be read.
-func Open(dsn string) (*Ledger, error) {
-	locking, plain, err := openPools(dsn)
-	if err != nil {
-		return nil, err
-	}
-	l := &Ledger{locking: locking, plain: plain}
+// trip has a method for each statement that the ledger sends.
+type trip struct{ database.Trip }
+
+// New returns a Ledger, which takes db as its own.
+func New(db *database.DB) *Ledger {
+	l := &Ledger{db: db}
 	l.commands = batch.New(l.runBatch, batch.Options[sale.Command]{MaxBatch: maxBatch, Urgent: func(command sale.Command) bool {
 		_, isPurchase := command.(sale.Buy)
 		return !isPurchase // a crowd of buyers must not keep payments waiting
@@ -45,18 +41,10 @@ func Open(dsn string) (*Ledger, error) {
 	l.pings = batch.New(func(struct{}, []*batch.Call[struct{}, struct{}]) error {
 		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 		defer cancel()
-		return l.plain.PingContext(ctx)
+		return l.db.PingContext(ctx)
 	}, batch.Options[struct{}]{})
-	return l, nil
+	return l
 }
-
-// Migrate brings the schema up to date, and returns its version.
-func (l *Ledger) Migrate(ctx context.Context) (int64, error) {
-	return migrations.Order.Apply(ctx, l.plain)
-}
-
-// CheckSchema fails unless the schema is this program's.
-func (l *Ledger) CheckSchema(ctx context.Context) error { return migrations.Order.Check(ctx, l.plain) }
 
 // Ping asks MySQL once for all who are asking.
 func (l *Ledger) Ping(ctx context.Context) error {
@@ -74,5 +62,5 @@ func (l *Ledger) Close() error {
 	l.commands.Close()
 	l.orderReads.Close()
 	l.pings.Close()
-	return errors.Join(l.locking.Close(), l.plain.Close())
+	return l.db.Close()
 }

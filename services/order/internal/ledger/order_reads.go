@@ -70,7 +70,7 @@ type OrderQuery struct {
 // Orders reads a page of a sale's orders, oldest first.
 func (l *Ledger) Orders(ctx context.Context, saleID string, q OrderQuery) ([]sale.Order, error) {
 	orders, found, err := l.readComplete(ctx, saleID, func(t *trip, into *[]*sale.Order) {
-		t.query(appendOrder(into), `SELECT `+orderColumns+`
+		t.Query(appendOrder(into), `SELECT `+orderColumns+`
 			FROM orders
 			WHERE sale = ? AND seq > ? AND (? OR status = ?) AND (? OR buyer = ?)
 			ORDER BY seq
@@ -89,9 +89,9 @@ func (l *Ledger) readComplete(ctx context.Context, saleID string, read func(*tri
 		s sale.Sale
 	)
 	read(&t, &orders)
-	t.query(func(rows *sql.Rows) error { return rows.Scan(&s.ID, &s.Currency, micros{&s.Extension}) },
+	t.Query(func(rows *sql.Rows) error { return rows.Scan(&s.ID, &s.Currency, micros{&s.Extension}) },
 		`SELECT id, currency, extension_us FROM sales WHERE id = ?`, []byte(saleID))
-	if err := t.run(ctx, l.plain); err != nil {
+	if err := t.Run(ctx, l.db); err != nil {
 		return nil, false, fmt.Errorf("read orders: %w", err)
 	}
 	complete(orders, &s)
@@ -101,7 +101,7 @@ func (l *Ledger) readComplete(ctx context.Context, saleID string, read func(*tri
 // Buyers calls each for the orders first to last of a sale, in that order.
 func (l *Ledger) Buyers(ctx context.Context, saleID string, first, last int64, each func(sale.OrderID, string)) error {
 	var t trip
-	t.query(func(rows *sql.Rows) error {
+	t.Query(func(rows *sql.Rows) error {
 		var (
 			id    = sale.OrderID{Sale: saleID}
 			nonce sql.RawBytes
@@ -114,7 +114,7 @@ func (l *Ledger) Buyers(ctx context.Context, saleID string, first, last int64, e
 		each(id, buyer)
 		return nil
 	}, `SELECT seq, nonce, buyer FROM orders WHERE sale = ? AND seq BETWEEN ? AND ? ORDER BY seq`, saleID, first, last)
-	if err := t.run(ctx, l.plain); err != nil {
+	if err := t.Run(ctx, l.db); err != nil {
 		return fmt.Errorf("read buyers: %w", err)
 	}
 	return nil

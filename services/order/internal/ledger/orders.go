@@ -3,6 +3,7 @@ package ledger
 import (
 	"database/sql"
 
+	"github.com/seckill-go/seckill/services/internal/database"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
 
@@ -43,14 +44,14 @@ func complete(orders []*sale.Order, s *sale.Sale) {
 // are forced because, for long lists, the optimiser likes to scan the whole sale.
 func (t *trip) readOrders(saleID string, buyers []string, seqs []int64, into *[]*sale.Order) {
 	if len(buyers) > 0 {
-		t.query(appendOrder(into), `SELECT `+orderColumns+`
+		t.Query(appendOrder(into), `SELECT `+orderColumns+`
 			FROM orders FORCE INDEX (by_buyer)
-			WHERE buyer IN (`+marks(len(buyers))+`) AND sale = ?`, append(opaque(buyers), []byte(saleID))...)
+			WHERE buyer IN (`+database.Marks(len(buyers))+`) AND sale = ?`, append(database.Opaque(buyers), []byte(saleID))...)
 	}
 	if len(seqs) > 0 {
-		t.query(appendOrder(into), `SELECT `+orderColumns+`
+		t.Query(appendOrder(into), `SELECT `+orderColumns+`
 			FROM orders FORCE INDEX (PRIMARY)
-			WHERE seq IN (`+marks(len(seqs))+`) AND sale = ?`, append(numbers(seqs), []byte(saleID))...)
+			WHERE seq IN (`+database.Marks(len(seqs))+`) AND sale = ?`, append(database.Numbers(seqs), []byte(saleID))...)
 	}
 }
 
@@ -75,7 +76,7 @@ func (t *trip) insertOrders(s *sale.Sale, orders []*sale.Order) {
 	for _, o := range orders {
 		values = appendPlaced(values, s, o)
 	}
-	t.exec(`INSERT INTO orders (`+placedColumns+`) VALUES `+tuples(len(orders), values), values...)
+	t.Exec(`INSERT INTO orders (`+placedColumns+`) VALUES `+database.Tuples(len(orders), values), values...)
 }
 
 // endOrders is an insert that always collides, which is how one statement gives
@@ -88,7 +89,7 @@ func (t *trip) endOrders(s *sale.Sale, orders []*sale.Order) {
 	for _, o := range orders {
 		values = append(appendPlaced(values, s, o), []byte(o.PaymentID), sql.NullTime{Time: o.PaidAt, Valid: o.Status == sale.Paid})
 	}
-	t.exec(`INSERT INTO orders (`+placedColumns+`, payment_id, paid_at)
-		VALUES `+tuples(len(orders), values)+`
+	t.Exec(`INSERT INTO orders (`+placedColumns+`, payment_id, paid_at)
+		VALUES `+database.Tuples(len(orders), values)+`
 		ON DUPLICATE KEY UPDATE status = VALUES(status), expires_at = VALUES(expires_at), payment_id = VALUES(payment_id), paid_at = VALUES(paid_at)`, values...)
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/seckill-go/seckill/services/internal/database"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
 
@@ -34,7 +35,7 @@ func (t *trip) insertTimer(placed []*sale.Order) bool {
 		return false
 	}
 	first := placed[at]
-	t.exec(`INSERT INTO outbox (sale, first_seq, last_seq, due_at, publish_at) VALUES (?, ?, ?, ?, ?)`,
+	t.Exec(`INSERT INTO outbox (sale, first_seq, last_seq, due_at, publish_at) VALUES (?, ?, ?, ?, ?)`,
 		first.Sale, first.ID.Seq, placed[len(placed)-1].ID.Seq, first.DueAt(time.Time{}), first.CreatedAt)
 	return true
 }
@@ -50,14 +51,14 @@ func (l *Ledger) RelayTimers(ctx context.Context, limit int, lease time.Duration
 		timers []Timer
 		until  = l.Now().Add(lease)
 	)
-	err := l.inTransaction(ctx, func(conn *sql.Conn) error {
+	err := l.db.InTransaction(ctx, func(conn *sql.Conn) error {
 		var read, write trip
-		read.query(appendTimer(&timers), `SELECT sale, first_seq, due_at
+		read.Query(appendTimer(&timers), `SELECT sale, first_seq, due_at
 			FROM outbox FORCE INDEX (by_publish)
 			WHERE publish_at <= NOW(6)
 			ORDER BY publish_at
 			LIMIT ? FOR UPDATE SKIP LOCKED`, limit) // other relays take other rows
-		if err := read.run(ctx, conn); err != nil {
+		if err := read.Run(ctx, conn); err != nil {
 			return err
 		}
 		if len(timers) > 0 {
@@ -65,10 +66,10 @@ func (l *Ledger) RelayTimers(ctx context.Context, limit int, lease time.Duration
 			for _, timer := range timers {
 				args = append(args, timer.Sale, timer.FirstSeq)
 			}
-			write.exec(`UPDATE outbox FORCE INDEX (PRIMARY) SET publish_at = ? WHERE `+anyOf(len(timers), `sale = ? AND first_seq = ?`), args...)
+			write.Exec(`UPDATE outbox FORCE INDEX (PRIMARY) SET publish_at = ? WHERE `+database.AnyOf(len(timers), `sale = ? AND first_seq = ?`), args...)
 		}
-		write.exec("COMMIT")
-		return write.run(ctx, conn)
+		write.Exec("COMMIT")
+		return write.Run(ctx, conn)
 	})
 	if err != nil {
 		return 0, fmt.Errorf("lease timers: %w", err)
@@ -80,7 +81,7 @@ func (l *Ledger) RelayTimers(ctx context.Context, limit int, lease time.Duration
 		return 0, err
 	}
 	// By the lease, which leaves alone a timer that has been armed again meanwhile.
-	if _, err := l.plain.ExecContext(ctx, `UPDATE outbox SET publish_at = NULL WHERE publish_at = ?`, until); err != nil {
+	if _, err := l.db.ExecContext(ctx, `UPDATE outbox SET publish_at = NULL WHERE publish_at = ?`, until); err != nil {
 		return 0, fmt.Errorf("mark timers published: %w", err)
 	}
 	return len(timers), nil
@@ -89,8 +90,8 @@ func (l *Ledger) RelayTimers(ctx context.Context, limit int, lease time.Duration
 // OverdueTimers reads up to limit timers that were due more than by ago.
 func (l *Ledger) OverdueTimers(ctx context.Context, by time.Duration, limit int) (timers []Timer, err error) {
 	var t trip
-	t.query(appendTimer(&timers), `SELECT sale, first_seq, due_at FROM outbox WHERE due_at < NOW(6) - INTERVAL ? MICROSECOND ORDER BY due_at LIMIT ?`, by.Microseconds(), limit)
-	if err := t.run(ctx, l.plain); err != nil {
+	t.Query(appendTimer(&timers), `SELECT sale, first_seq, due_at FROM outbox WHERE due_at < NOW(6) - INTERVAL ? MICROSECOND ORDER BY due_at LIMIT ?`, by.Microseconds(), limit)
+	if err := t.Run(ctx, l.db); err != nil {
 		return nil, fmt.Errorf("read overdue timers: %w", err)
 	}
 	return timers, nil
@@ -104,16 +105,16 @@ func (l *Ledger) PendingOrders(ctx context.Context, saleID string, firstSeqs []i
 		spans          []any
 		pending        = map[int64][]int64{}
 	)
-	timers.query(func(rows *sql.Rows) error {
+	timers.Query(func(rows *sql.Rows) error {
 		var first, last int64
 		err := rows.Scan(&first, &last)
 		pending[first], spans = nil, append(spans, first, last)
 		return err
-	}, `SELECT first_seq, last_seq FROM outbox WHERE first_seq IN (`+marks(len(firstSeqs))+`) AND sale = ?`, append(numbers(firstSeqs), []byte(saleID))...)
-	err := timers.run(ctx, l.plain)
+	}, `SELECT first_seq, last_seq FROM outbox WHERE first_seq IN (`+database.Marks(len(firstSeqs))+`) AND sale = ?`, append(database.Numbers(firstSeqs), []byte(saleID))...)
+	err := timers.Run(ctx, l.db)
 	if err == nil && len(pending) > 0 {
 		firsts := slices.Sorted(maps.Keys(pending))
-		orders.query(func(rows *sql.Rows) error {
+		orders.Query(func(rows *sql.Rows) error {
 			var seq int64
 			if err := rows.Scan(&seq); err != nil {
 				return err
@@ -123,8 +124,8 @@ func (l *Ledger) PendingOrders(ctx context.Context, saleID string, firstSeqs []i
 			return nil
 		}, `SELECT seq
 			FROM orders FORCE INDEX (PRIMARY)
-			WHERE (`+anyOf(len(pending), `seq BETWEEN ? AND ?`)+`) AND sale = ? AND status = 'pending'`, append(spans, saleID)...)
-		err = orders.run(ctx, l.plain)
+			WHERE (`+database.AnyOf(len(pending), `seq BETWEEN ? AND ?`)+`) AND sale = ? AND status = 'pending'`, append(spans, saleID)...)
+		err = orders.Run(ctx, l.db)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read pending orders: %w", err)
@@ -146,13 +147,13 @@ func (l *Ledger) RearmTimers(ctx context.Context, saleID string, rearms []Rearm)
 	var t trip
 	for _, r := range rearms {
 		if r.DueAt.IsZero() {
-			t.exec(`DELETE FROM outbox WHERE sale = ? AND first_seq = ?`, saleID, r.FirstSeq)
+			t.Exec(`DELETE FROM outbox WHERE sale = ? AND first_seq = ?`, saleID, r.FirstSeq)
 		} else {
-			t.exec(`UPDATE outbox SET due_at = ?, publish_at = IF(?, NOW(6), NULL) WHERE sale = ? AND first_seq = ?`, r.DueAt, r.Publish, saleID, r.FirstSeq)
+			t.Exec(`UPDATE outbox SET due_at = ?, publish_at = IF(?, NOW(6), NULL) WHERE sale = ? AND first_seq = ?`, r.DueAt, r.Publish, saleID, r.FirstSeq)
 		}
 	}
-	t.exec("COMMIT")
-	if err := l.inTransaction(ctx, func(conn *sql.Conn) error { return t.run(ctx, conn) }); err != nil {
+	t.Exec("COMMIT")
+	if err := l.db.InTransaction(ctx, func(conn *sql.Conn) error { return t.Run(ctx, conn) }); err != nil {
 		return fmt.Errorf("rearm timers: %w", err)
 	}
 	if slices.ContainsFunc(rearms, func(r Rearm) bool { return r.Publish }) {

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"fmt"
 
+	"github.com/seckill-go/seckill/services/internal/database"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
 
@@ -19,9 +20,9 @@ func appendPayment(into *[]sale.Payment) func(*sql.Rows) error {
 
 func (t *trip) readPayments(ids []string, into *[]sale.Payment) {
 	if len(ids) > 0 {
-		t.query(appendPayment(into), `SELECT id, order_id, amount, currency, reason, received_at
+		t.Query(appendPayment(into), `SELECT id, order_id, amount, currency, reason, received_at
 			FROM payments FORCE INDEX (PRIMARY)
-			WHERE id IN (`+marks(len(ids))+`)`, opaque(ids)...)
+			WHERE id IN (`+database.Marks(len(ids))+`)`, database.Opaque(ids)...)
 	}
 }
 
@@ -38,8 +39,8 @@ func (t *trip) insertPayments(s *sale.Sale, payments []sale.Payment) {
 	for _, p := range payments {
 		values = append(values, []byte(p.ID), saleID, []byte(p.OrderID), p.Amount, []byte(p.Currency), string(p.Reason), p.Reason != "", p.ReceivedAt)
 	}
-	t.exec(`INSERT INTO payments (id, sale, order_id, amount, currency, reason, refund_due, received_at)
-		VALUES `+tuples(len(payments), values), values...)
+	t.Exec(`INSERT INTO payments (id, sale, order_id, amount, currency, reason, refund_due, received_at)
+		VALUES `+database.Tuples(len(payments), values), values...)
 }
 
 // RefundsDue reads a page of the refunds still due, in order of payment id. With
@@ -47,12 +48,12 @@ func (t *trip) insertPayments(s *sale.Sale, payments []sale.Payment) {
 func (l *Ledger) RefundsDue(ctx context.Context, saleID, afterID string, limit int) ([]sale.Payment, error) {
 	refunds := []sale.Payment{}
 	var t trip
-	t.query(appendPayment(&refunds), `SELECT p.id, p.order_id, p.amount, p.currency, p.reason, p.received_at
+	t.Query(appendPayment(&refunds), `SELECT p.id, p.order_id, p.amount, p.currency, p.reason, p.received_at
 		FROM payments p FORCE INDEX (by_refund) LEFT JOIN sales s ON s.id = p.sale
 		WHERE p.refund_due = TRUE AND p.id > ? AND IF(?, s.drill IS NOT TRUE, p.sale = ?)
 		ORDER BY p.id
 		LIMIT ?`, []byte(afterID), saleID == "", []byte(saleID), limit)
-	if err := t.run(ctx, l.plain); err != nil {
+	if err := t.Run(ctx, l.db); err != nil {
 		return nil, fmt.Errorf("list refunds: %w", err)
 	}
 	return refunds, nil
@@ -64,9 +65,9 @@ func (l *Ledger) MarkRefunded(ctx context.Context, paymentID string) (sale.Payme
 		t     trip
 		found []sale.Payment
 	)
-	t.exec(`UPDATE payments SET refund_due = FALSE WHERE id = ?`, []byte(paymentID))
+	t.Exec(`UPDATE payments SET refund_due = FALSE WHERE id = ?`, []byte(paymentID))
 	t.readPayments([]string{paymentID}, &found)
-	if err := t.run(ctx, l.plain); err != nil {
+	if err := t.Run(ctx, l.db); err != nil {
 		return sale.Payment{}, fmt.Errorf("mark refunded: %w", err)
 	}
 	if len(found) == 0 || found[0].Reason == "" {

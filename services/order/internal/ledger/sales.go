@@ -3,12 +3,10 @@ package ledger
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
 	"time"
 
-	"github.com/go-sql-driver/mysql"
-
+	"github.com/seckill-go/seckill/services/internal/database"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
 
@@ -27,7 +25,7 @@ func (l *Ledger) Snapshot(ctx context.Context, saleID string) (*Snapshot, error)
 	snapshot := &Snapshot{Began: time.Now()}
 	var t trip
 	t.readSales(snapshot.keep, "WHERE id = ?", []byte(saleID))
-	if err := t.run(ctx, l.plain); err != nil {
+	if err := t.Run(ctx, l.db); err != nil {
 		return nil, fmt.Errorf("read sale: %w", err)
 	}
 	if snapshot.Sale == nil {
@@ -41,7 +39,7 @@ func (l *Ledger) Snapshot(ctx context.Context, saleID string) (*Snapshot, error)
 func (l *Ledger) Sales(ctx context.Context) (sales []*sale.Sale, err error) {
 	var t trip
 	t.readSales(func(s *sale.Sale, _ time.Time) { sales = append(sales, s) }, "ORDER BY id")
-	if err := t.run(ctx, l.plain); err != nil {
+	if err := t.Run(ctx, l.db); err != nil {
 		return nil, fmt.Errorf("list sales: %w", err)
 	}
 	return sales, nil
@@ -50,11 +48,11 @@ func (l *Ledger) Sales(ctx context.Context) (sales []*sale.Sale, err error) {
 // SaleIDs is a cache.Lister of the sales.
 func (l *Ledger) SaleIDs(ctx context.Context, known string) (ids []string, version string, err error) {
 	// The count moves with each new sale; the time tells a restored database from this one.
-	err = l.plain.QueryRowContext(ctx, `SELECT CONCAT_WS(' ', COUNT(*), MAX(created_at)) FROM sales`).Scan(&version)
+	err = l.db.QueryRowContext(ctx, `SELECT CONCAT_WS(' ', COUNT(*), MAX(created_at)) FROM sales`).Scan(&version)
 	if err == nil && version != known {
 		var t trip
-		t.query(appendColumn(&ids), `SELECT id FROM sales`)
-		err = t.run(ctx, l.plain)
+		t.Query(database.AppendColumn(&ids), `SELECT id FROM sales`)
+		err = t.Run(ctx, l.db)
 	}
 	if err != nil {
 		return nil, "", fmt.Errorf("list sale ids: %w", err)
@@ -64,10 +62,10 @@ func (l *Ledger) SaleIDs(ctx context.Context, known string) (ids []string, versi
 
 // CreateSale stores a new sale.
 func (l *Ledger) CreateSale(ctx context.Context, s *sale.Sale) error {
-	_, err := l.plain.ExecContext(ctx, `INSERT INTO sales (id, currency, drill, terms, items, version, last_seq, extension_us, created_at)
+	_, err := l.db.ExecContext(ctx, `INSERT INTO sales (id, currency, drill, terms, items, version, last_seq, extension_us, created_at)
 		VALUES (?, ?, ?, ?, ?, ?, 0, 0, NOW(6))`, s.ID, s.Currency, s.Drill, asJSON{&s.Terms}, asJSON{&s.Items}, s.Version)
 	switch {
-	case errors.Is(err, &mysql.MySQLError{Number: duplicateKey}):
+	case database.IsDuplicate(err):
 		return sale.Refuse(sale.SaleExists, "A sale with the id %q exists.", s.ID)
 	case err != nil:
 		return fmt.Errorf("create sale: %w", err)
@@ -78,7 +76,7 @@ func (l *Ledger) CreateSale(ctx context.Context, s *sale.Sale) error {
 // readSales calls found for each sale, with MySQL's time. That is SYSDATE,
 // because NOW would be from before a wait for the row's lock.
 func (t *trip) readSales(found func(*sale.Sale, time.Time), clauses string, args ...any) {
-	t.query(func(rows *sql.Rows) error {
+	t.Query(func(rows *sql.Rows) error {
 		var (
 			s   sale.Sale
 			now time.Time
@@ -90,9 +88,9 @@ func (t *trip) readSales(found func(*sale.Sale, time.Time), clauses string, args
 }
 
 func (t *trip) updateSale(s *sale.Sale, edited bool) {
-	t.exec(`UPDATE sales SET items = ?, version = ?, last_seq = ?, extension_us = ? WHERE id = ?`,
+	t.Exec(`UPDATE sales SET items = ?, version = ?, last_seq = ?, extension_us = ? WHERE id = ?`,
 		asJSON{&s.Items}, s.Version, s.LastSeq, s.Extension.Microseconds(), s.ID)
 	if edited {
-		t.exec(`UPDATE sales SET terms = ? WHERE id = ?`, asJSON{&s.Terms}, s.ID)
+		t.Exec(`UPDATE sales SET terms = ? WHERE id = ?`, asJSON{&s.Terms}, s.ID)
 	}
 }

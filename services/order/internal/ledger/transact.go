@@ -4,27 +4,19 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
 
-	"github.com/go-sql-driver/mysql"
-
 	"github.com/seckill-go/seckill/pkg/batch"
+	"github.com/seckill-go/seckill/services/internal/database"
 	"github.com/seckill-go/seckill/services/order/internal/metrics"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
 
-const (
-	// maxBatch is enough to spread a commit's cost thin. Larger batches gather a whole
-	// crowd, which then waits for MySQL together and leaves the processors idle.
-	maxBatch    = 256
-	maxAttempts = 3
-)
-
-// ErrRejected means that MySQL is up and will not store what a command changed.
-var ErrRejected = errors.New("MySQL rejected the change")
+// maxBatch is enough to spread a commit's cost thin. Larger batches gather a whole
+// crowd, which then waits for MySQL together and leaves the processors idle.
+const maxBatch = 256
 
 // Result is a command's outcome, and the sale as its transaction left it.
 type Result struct {
@@ -45,36 +37,14 @@ func (l *Ledger) Apply(ctx context.Context, saleID string, command sale.Command)
 func (l *Ledger) runBatch(saleID string, calls []*call) error {
 	ctx, cancel := context.WithTimeout(context.Background(), Timeout)
 	defer cancel()
-	l.settle(ctx, saleID, calls)
+	database.Settle(calls, func(calls []*call) error { return l.transact(ctx, saleID, calls) })
 	return nil
-}
-
-// settle answers every call. It retries only what MySQL says it did not commit,
-// and halves a batch that MySQL rejects until the bad command fails alone.
-func (l *Ledger) settle(ctx context.Context, saleID string, calls []*call) {
-	var err error
-	for range maxAttempts {
-		if err = l.transact(ctx, saleID, calls); !lostRace(err) {
-			break
-		}
-	}
-	if rejected(err) && len(calls) > 1 {
-		l.settle(ctx, saleID, calls[:len(calls)/2])
-		l.settle(ctx, saleID, calls[len(calls)/2:])
-		return
-	}
-	if rejected(err) {
-		err = fmt.Errorf("%w: %w", ErrRejected, err)
-	}
-	for _, call := range calls {
-		call.Err = err
-	}
 }
 
 // transact is the transaction: one round trip to lock and read, the rules, and
 // one round trip to write and commit.
 func (l *Ledger) transact(ctx context.Context, saleID string, calls []*call) error {
-	return l.inTransaction(ctx, func(conn *sql.Conn) error {
+	return l.db.InTransaction(ctx, func(conn *sql.Conn) error {
 		// The pool's socket timeouts bound each trip. To watch a context as well, the
 		// driver would wake two more goroutines for each.
 		ctx := context.WithoutCancel(ctx)
@@ -114,7 +84,7 @@ func lockAndRead(ctx context.Context, conn *sql.Conn, saleID string, needs sale.
 	if needs.Resumed {
 		t.readResumed(&records.Resumed)
 	}
-	if err := t.run(ctx, conn); err != nil || into.Sale == nil {
+	if err := t.Run(ctx, conn); err != nil || into.Sale == nil {
 		return sale.Records{Payments: records.Payments}, err
 	}
 	complete(records.Orders, into.Sale)
@@ -132,8 +102,8 @@ func (l *Ledger) writeAndCommit(ctx context.Context, conn *sql.Conn, book *sale.
 		t.updateSale(s, changes.Terms)
 	}
 	armed := t.insertTimer(changes.Placed)
-	t.exec("COMMIT")
-	err := t.run(ctx, conn)
+	t.Exec("COMMIT")
+	err := t.Run(ctx, conn)
 	if armed {
 		l.armed.Store(true)
 	}
@@ -159,26 +129,4 @@ func count(commands []sale.Command, book *sale.Book) {
 		metrics.LedgerPurchases.Observe(float64(purchases))
 		metrics.OrdersPlaced.Add(float64(len(book.Changes.Placed)))
 	}
-}
-
-// MySQL's error numbers.
-const (
-	duplicateKey  = 1062
-	lockTimeout   = 1205
-	deadlock      = 1213
-	checkViolated = 3819
-)
-
-// lostRace reports whether another attempt may do better. A duplicate key is a
-// payment id that another sale's transaction stored first.
-func lostRace(err error) bool {
-	failure, ok := errors.AsType[*mysql.MySQLError](err)
-	return ok && slices.Contains([]uint16{duplicateKey, lockTimeout, deadlock}, failure.Number)
-}
-
-// rejected reports whether the data is at fault, by SQLSTATE class: a bad value,
-// a broken constraint, or a trigger's signal.
-func rejected(err error) bool {
-	failure, ok := errors.AsType[*mysql.MySQLError](err)
-	return ok && (failure.Number == checkViolated || slices.Contains([]string{"22", "23", "45"}, string(failure.SQLState[:2])))
 }

@@ -9,10 +9,6 @@ import (
 
 // In the order that a purchase meets them.
 var (
-	Answers = counters("answers_total", "HTTP answers, by route and by refusal code or \"ok\".", "route", "code")
-	Latency = promauto.NewHistogramVec(prometheus.HistogramOpts{
-		Name: "seckill_answer_seconds", Help: "Time to answer, by route.", Buckets: prometheus.ExponentialBuckets(0.0005, 2, 14),
-	}, []string{"route"})
 	UntrustedForwards = counters("untrusted_forwarded_for_total", "Requests whose X-Forwarded-For was ignored because the peer is no trusted proxy.").WithLabelValues()
 	RefusedInMemory   = counters("refused_in_memory_total", "Purchases refused from a snapshot of the sale.").WithLabelValues()
 	RateLimited       = counters("rate_limited_total", "Requests over a rate limit, by level. Shadow rules refuse nothing.", "level", "shadow")

@@ -13,8 +13,6 @@ const (
 	ItemNotFound         Code = "item_not_found"
 	OrderNotFound        Code = "order_not_found"
 	RefundNotFound       Code = "refund_not_found"
-	RouteNotFound        Code = "route_not_found"
-	MethodNotAllowed     Code = "method_not_allowed"
 	LimitReached         Code = "limit_reached"
 	TooManyLapsed        Code = "too_many_lapsed"
 	Ended                Code = "ended"
@@ -28,7 +26,6 @@ const (
 	TooLarge             Code = "too_large"
 	IdempotencyKeyReused Code = "idempotency_key_reused"
 	RateLimited          Code = "rate_limited"
-	Unavailable          Code = "unavailable"
 )
 
 // Refusal is an error that is meant for the caller. Any other error is ours.

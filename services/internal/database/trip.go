@@ -1,4 +1,4 @@
-package ledger
+package database
 
 import (
 	"cmp"
@@ -8,20 +8,22 @@ import (
 	"strings"
 )
 
-// trip sends several statements in one round trip. MySQL stops at the first
+// Trip sends several statements in one round trip. MySQL stops at the first
 // that fails, so a COMMIT at the end runs only if all went well.
-type trip struct {
+type Trip struct {
 	text  strings.Builder
 	args  []any
 	scans []func(*sql.Rows) error
 }
 
-type session interface {
+// Session is a pool, a connection or a transaction.
+type Session interface {
 	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
 	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
 }
 
-func (t *trip) exec(statement string, args ...any) {
+// Exec adds a statement.
+func (t *Trip) Exec(statement string, args ...any) {
 	if t.text.Len() > 0 {
 		t.text.WriteByte(';')
 	}
@@ -29,13 +31,14 @@ func (t *trip) exec(statement string, args ...any) {
 	t.args = append(t.args, args...)
 }
 
-// query adds a statement whose rows go to scan, one by one.
-func (t *trip) query(scan func(*sql.Rows) error, statement string, args ...any) {
-	t.exec(statement, args...)
+// Query adds a statement whose rows go to scan, one by one.
+func (t *Trip) Query(scan func(*sql.Rows) error, statement string, args ...any) {
+	t.Exec(statement, args...)
 	t.scans = append(t.scans, scan)
 }
 
-func (t *trip) run(ctx context.Context, s session) error {
+// Run sends the statements, and scans what they found.
+func (t *Trip) Run(ctx context.Context, s Session) error {
 	if len(t.scans) == 0 {
 		_, err := s.ExecContext(ctx, t.text.String(), t.args...)
 		return err
@@ -58,20 +61,21 @@ func (t *trip) run(ctx context.Context, s session) error {
 	return cmp.Or(rows.Err(), rows.Close())
 }
 
-// marks is the placeholders for n values.
-func marks(n int) string { return strings.Repeat(",?", n)[1:] }
+// Marks is the placeholders for n values.
+func Marks(n int) string { return strings.Repeat(",?", n)[1:] }
 
-// tuples is the placeholders for rows rows of values.
-func tuples(rows int, values []any) string {
-	return strings.Repeat(",("+marks(len(values)/rows)+")", rows)[1:]
+// Tuples is the placeholders for rows rows of values.
+func Tuples(rows int, values []any) string {
+	return strings.Repeat(",("+Marks(len(values)/rows)+")", rows)[1:]
 }
 
-// anyOf is condition n times over, joined by OR.
-func anyOf(n int, condition string) string {
+// AnyOf is condition n times over, joined by OR.
+func AnyOf(n int, condition string) string {
 	return condition + strings.Repeat(" OR "+condition, n-1)
 }
 
-func numbers(values []int64) []any {
+// Numbers are values as arguments.
+func Numbers(values []int64) []any {
 	args := make([]any, len(values))
 	for i, value := range values {
 		args[i] = value
@@ -79,8 +83,8 @@ func numbers(values []int64) []any {
 	return args
 }
 
-// opaque sends ids as bytes, which no character set can change or reject.
-func opaque(ids []string) []any {
+// Opaque sends ids as bytes, which no character set can change or reject.
+func Opaque(ids []string) []any {
 	args := make([]any, len(ids))
 	for i, id := range ids {
 		args[i] = []byte(id)
@@ -88,8 +92,8 @@ func opaque(ids []string) []any {
 	return args
 }
 
-// appendColumn scans rows of one column.
-func appendColumn[T any](into *[]T) func(*sql.Rows) error {
+// AppendColumn scans rows of one column.
+func AppendColumn[T any](into *[]T) func(*sql.Rows) error {
 	return func(rows *sql.Rows) error {
 		var value T
 		err := rows.Scan(&value)

@@ -1,4 +1,6 @@
-package ledger
+// Package database is how both services talk to MySQL: two pools, statements
+// sent several to a round trip, and what its errors mean.
+package database
 
 import (
 	"context"
@@ -11,31 +13,47 @@ import (
 	"github.com/go-sql-driver/mysql"
 )
 
-const poolSize = 16
+const (
+	// Timeout bounds a transaction or a read that serves a batch of callers.
+	Timeout = 4 * time.Second
+	// PoolSize is the most connections in each of the two pools.
+	PoolSize = 16
+)
 
-func openPools(dsn string) (locking, plain *sql.DB, err error) {
+// DB is a pool whose statements commit as they run, and a second for InTransaction.
+type DB struct {
+	*sql.DB
+	locking *sql.DB
+}
+
+// Open does not connect yet. Its only error is a DSN that cannot be read.
+func Open(dsn string) (*DB, error) {
 	config, err := mysql.ParseDSN(dsn)
 	if err != nil || config.DBName == "" { // not wrapped, because it can quote the password
-		return nil, nil, errors.New("must be a MySQL DSN such as user:password@tcp(host:3306)/database")
+		return nil, errors.New("must be a MySQL DSN such as user:password@tcp(host:3306)/database")
 	}
-	if plain, err = openPool(config, map[string]string{"autocommit": "1"}, time.Minute); err != nil {
-		return nil, nil, err
+	plain, err := openPool(config, map[string]string{"autocommit": "1"}, time.Minute)
+	if err != nil {
+		return nil, err
 	}
-	config.ReadTimeout, config.WriteTimeout = Timeout, Timeout // transact watches no context
+	config.ReadTimeout, config.WriteTimeout = Timeout, Timeout // the ledger's transactions watch no context
 
 	// MySQL ends a transaction whose client is silent for 2 s, so a frozen instance
 	// cannot hold a sale. It ends idle connections too, so the pool drops them first.
-	locking, err = openPool(config, map[string]string{
+	locking, err := openPool(config, map[string]string{
 		"autocommit": "0", "wait_timeout": "2", "net_read_timeout": "2", "net_write_timeout": "2",
 	}, 500*time.Millisecond)
-	return locking, plain, err
+	return &DB{plain, locking}, err
 }
 
-// openPool overrides whatever in the DSN the ledger depends on.
+// Close disconnects.
+func (db *DB) Close() error { return errors.Join(db.locking.Close(), db.DB.Close()) }
+
+// openPool overrides whatever in the DSN the services depend on.
 func openPool(config *mysql.Config, variables map[string]string, maxIdle time.Duration) (*sql.DB, error) {
 	config = config.Clone()
 	config.ParseTime, config.Loc = true, time.UTC
-	config.InterpolateParams, config.MultiStatements = true, true // see trip
+	config.InterpolateParams, config.MultiStatements = true, true // see Trip
 	config.RejectReadOnly = true                                  // leave a demoted primary
 	config.Timeout = 2 * time.Second
 	config.Logger = &mysql.NopLogger{} // its errors reach us anyway
@@ -56,8 +74,8 @@ func openPool(config *mysql.Config, variables map[string]string, maxIdle time.Du
 		return nil, err
 	}
 	db := sql.OpenDB(readCommitted{connector})
-	db.SetMaxOpenConns(poolSize)
-	db.SetMaxIdleConns(poolSize)
+	db.SetMaxOpenConns(PoolSize)
+	db.SetMaxIdleConns(PoolSize)
 	db.SetConnMaxIdleTime(maxIdle)
 	return db, nil
 }
@@ -77,12 +95,12 @@ func (c readCommitted) Connect(ctx context.Context) (driver.Conn, error) {
 	return conn, nil
 }
 
-// inTransaction lends work a connection of the locking pool, where a transaction
+// InTransaction lends work a connection of the locking pool, where a transaction
 // starts with the first statement. work sends the COMMIT itself: sql.Tx would cost
 // two more round trips, and its Commit ignores the context. After an error the
 // connection is closed, which rolls back whatever is not committed.
-func (l *Ledger) inTransaction(ctx context.Context, work func(*sql.Conn) error) error {
-	conn, err := l.locking.Conn(ctx)
+func (db *DB) InTransaction(ctx context.Context, work func(*sql.Conn) error) error {
+	conn, err := db.locking.Conn(ctx)
 	if err != nil {
 		return err
 	}
@@ -91,4 +109,23 @@ func (l *Ledger) inTransaction(ctx context.Context, work func(*sql.Conn) error) 
 		_ = conn.Raw(func(any) error { return driver.ErrBadConn })
 	}
 	return err
+}
+
+// Commit runs t as one transaction.
+func (db *DB) Commit(ctx context.Context, t *Trip) error {
+	t.Exec("COMMIT")
+	return db.InTransaction(ctx, func(conn *sql.Conn) error { return t.Run(ctx, conn) })
+}
+
+// ReadThenWrite is a transaction of two round trips. write sees what read found.
+func (db *DB) ReadThenWrite(ctx context.Context, read *Trip, write func(*Trip)) error {
+	return db.InTransaction(ctx, func(conn *sql.Conn) error {
+		if err := read.Run(ctx, conn); err != nil {
+			return err
+		}
+		var t Trip
+		write(&t)
+		t.Exec("COMMIT")
+		return t.Run(ctx, conn)
+	})
 }
