@@ -14,31 +14,13 @@ import (
 // StartMySQL starts MySQL or MariaDB, whichever mysqld is, as durable as it
 // ships. Its URL is root's DSN for the empty database "seckill".
 func StartMySQL(ctx context.Context) (*Server, error) {
-	return start(ctx, "mysqld", func(ctx context.Context, s *Server, program string) error {
+	return start(ctx, "mysqld", func(ctx context.Context, s *Server) error {
 		s.URL = fmt.Sprintf("root:%s@tcp(%s)/seckill", s.password, s.Address)
-		version, err := exec.CommandContext(ctx, program, "--version").Output()
-		if err != nil {
-			return fmt.Errorf("%s --version: %w", program, err)
+		if _, err := os.Stat(s.path("data")); err != nil {
+			if err := installMySQL(ctx, s); err != nil {
+				return err
+			}
 		}
-		common := []string{"--no-defaults", "--datadir=" + s.path("data")}
-		if os.Geteuid() == 0 {
-			common = append(common, "--user=root")
-		}
-		installer, install := program, []string{"--initialize-insecure"}
-		if bytes.Contains(version, []byte("MariaDB")) {
-			installer, install = "mariadb-install-db", []string{"--auth-root-authentication-method=normal", "--skip-test-db"}
-		}
-		// Servers that share a temporary folder delete each other's files at start.
-		env := []string{"TMPDIR=" + s.dir}
-		if err := s.spawn(env, installer, append(common, install...)...); err != nil {
-			return err
-		}
-		if code, err := s.Wait(ctx); err != nil {
-			return err
-		} else if code != 0 {
-			return s.failure()
-		}
-
 		// MariaDB installs several root accounts, all without a password.
 		if err := s.write("init.sql", "DELETE FROM mysql.user WHERE user = 'root' AND host <> 'localhost';\n"+
 			"FLUSH PRIVILEGES;\n"+
@@ -46,15 +28,43 @@ func StartMySQL(ctx context.Context) (*Server, error) {
 			"CREATE DATABASE IF NOT EXISTS seckill;\n"); err != nil {
 			return err
 		}
-		if err := s.spawn(env, program, append(common,
+		if err := spawnMySQL(s, s.program,
 			"--bind-address=127.0.0.1", "--port="+s.port, "--init-file="+s.path("init.sql"), "--max-connections=1000",
 			"--socket=s.sock",    // relative, because a long path aborts the server
 			"--loose-mysqlx=OFF", // it would listen on every interface
-		)...); err != nil {
+		); err != nil {
 			return err
 		}
 		return awaitMySQL(ctx, s)
 	})
+}
+
+func installMySQL(ctx context.Context, s *Server) error {
+	version, err := exec.CommandContext(ctx, s.program, "--version").Output()
+	if err != nil {
+		return fmt.Errorf("%s --version: %w", s.program, err)
+	}
+	installer, args := s.program, []string{"--initialize-insecure"}
+	if bytes.Contains(version, []byte("MariaDB")) {
+		installer, args = "mariadb-install-db", []string{"--auth-root-authentication-method=normal", "--skip-test-db"}
+	}
+	if err := spawnMySQL(s, installer, args...); err != nil {
+		return err
+	}
+	code, err := s.Wait(ctx)
+	if code != 0 {
+		return s.failure()
+	}
+	return err
+}
+
+func spawnMySQL(s *Server, program string, args ...string) error {
+	common := []string{"--no-defaults", "--datadir=" + s.path("data")}
+	if os.Geteuid() == 0 {
+		common = append(common, "--user=root")
+	}
+	// Servers that share a temporary folder delete each other's files at start.
+	return s.spawn([]string{"TMPDIR=" + s.dir}, program, append(common, args...)...)
 }
 
 func awaitMySQL(ctx context.Context, s *Server) error {

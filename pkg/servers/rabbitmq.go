@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"os/exec"
 	"path/filepath"
 )
 
 // StartRabbitMQ starts one RabbitMQ node.
 func StartRabbitMQ(ctx context.Context) (*Server, error) {
-	return start(ctx, "rabbitmq-server", func(ctx context.Context, s *Server, program string) error {
+	return start(ctx, "rabbitmq-server", func(ctx context.Context, s *Server) error {
 		s.URL = fmt.Sprintf("amqp://seckill:%s@%s/", s.password, s.Address)
 		epmdPort, epmdErr := FreePort()
 		distributionPort, distributionErr := FreePort()
@@ -39,11 +41,29 @@ func StartRabbitMQ(ctx context.Context) (*Server, error) {
 			"RABBITMQ_ENABLED_PLUGINS_FILE=" + s.path("plugins"),
 			"RABBITMQ_MNESIA_BASE=" + s.path("data"),
 			"RABBITMQ_LOG_BASE=" + s.path("log"),
-		}, unwrapped(program)); err != nil {
+		}, unwrapped(s.program)); err != nil {
 			return err
 		}
 		return s.Await(ctx, listening(s.Address))
 	})
+}
+
+// SetMemoryAlarm raises or clears a RabbitMQ node's memory alarm, under which it blocks publishers.
+func (s *Server) SetMemoryAlarm(ctx context.Context, on bool) error {
+	watermark := "0.4"
+	if on {
+		watermark = "0"
+	}
+	return s.rabbitmqctl(ctx, "set_vm_memory_high_watermark", watermark)
+}
+
+func (s *Server) rabbitmqctl(ctx context.Context, args ...string) error {
+	cmd := exec.CommandContext(ctx, filepath.Join(filepath.Dir(unwrapped(s.program)), "rabbitmqctl"), args...)
+	cmd.Env = append(os.Environ(), s.env...)
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("rabbitmqctl %s: %w: %s", args[0], err, output)
+	}
+	return nil
 }
 
 // unwrapped skips the wrapper that packages put on PATH: Debian's runs the

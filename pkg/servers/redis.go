@@ -14,12 +14,12 @@ import (
 func StartRedis(ctx context.Context) (*Server, error) { return startRedis(ctx, rand.Text()) }
 
 func startRedis(ctx context.Context, password string, args ...string) (*Server, error) {
-	return start(ctx, "redis-server", func(ctx context.Context, s *Server, program string) error {
+	return start(ctx, "redis-server", func(ctx context.Context, s *Server) error {
 		s.URL = fmt.Sprintf("redis://:%s@%s", password, s.Address)
 		if err := s.write("redis.conf", "requirepass "+password+"\n"); err != nil {
 			return err
 		}
-		if err := s.spawn(nil, program, append([]string{
+		if err := s.spawn(nil, s.program, append([]string{
 			s.path("redis.conf"), "--bind", "127.0.0.1", "--port", s.port, "--dir", s.dir, "--save", "",
 		}, args...)...); err != nil {
 			return err

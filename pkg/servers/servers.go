@@ -9,6 +9,7 @@ package servers
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -26,25 +27,55 @@ type Server struct {
 	// URL is what its Go client takes: a URL or, for MySQL, a DSN.
 	URL string
 
-	dir, port, password string
-	children            []*Process
+	program, dir, port, password string
+	launch                       launcher
+	children                     []*Process
+	env                          []string // of the last child
 }
+
+// A launcher starts a server's processes on whatever its folder holds, and waits until they serve.
+type launcher func(ctx context.Context, s *Server) error
 
 // Stop kills the server and deletes its data.
 func (s *Server) Stop() {
-	for _, child := range slices.Backward(s.children) {
-		child.Kill()
-	}
+	s.killChildren()
 	_ = os.RemoveAll(s.dir) // a temporary folder; nobody could act on a failure
 }
 
+// Restart kills the server if it is running, and starts it again with the same
+// address, password and data. Redis has the data of its last SAVE, if any.
+func (s *Server) Restart(ctx context.Context) error {
+	s.killChildren()
+	return s.launch(ctx, s)
+}
+
+// Wipe is Restart with no data.
+func (s *Server) Wipe(ctx context.Context) error {
+	s.killChildren()
+	files, err := os.ReadDir(s.dir)
+	for _, file := range files {
+		err = errors.Join(err, os.RemoveAll(s.path(file.Name())))
+	}
+	if err != nil {
+		return err
+	}
+	return s.launch(ctx, s)
+}
+
+func (s *Server) killChildren() {
+	for _, child := range slices.Backward(s.children) {
+		child.Kill()
+	}
+	s.children = nil
+}
+
 // start gives a new server its folder, port and password, and lets launch do the rest.
-func start(ctx context.Context, program string, launch func(ctx context.Context, s *Server, path string) error) (*Server, error) {
+func start(ctx context.Context, program string, launch launcher) (*Server, error) {
 	path, err := exec.LookPath(program)
 	if err != nil {
 		return nil, fmt.Errorf("%s is not on PATH: install it, or run this through deploy/servers.sh", program)
 	}
-	s := &Server{password: rand.Text()}
+	s := &Server{program: path, password: rand.Text(), launch: launch}
 	if s.port, err = FreePort(); err != nil {
 		return nil, err
 	}
@@ -52,7 +83,7 @@ func start(ctx context.Context, program string, launch func(ctx context.Context,
 	if s.dir, err = os.MkdirTemp("", "seckill-"+program+"-"); err != nil {
 		return nil, err
 	}
-	if err := launch(ctx, s, path); err != nil {
+	if err := launch(ctx, s); err != nil {
 		s.Stop()
 		return nil, err
 	}
@@ -60,11 +91,12 @@ func start(ctx context.Context, program string, launch func(ctx context.Context,
 }
 
 // spawn starts a child, which becomes the server's Process.
-func (s *Server) spawn(env []string, program string, args ...string) (err error) {
-	if s.Process, err = Spawn(s.path(filepath.Base(program)+".log"), env, program, args...); err != nil {
+func (s *Server) spawn(env []string, program string, args ...string) error {
+	child, err := Spawn(s.path(filepath.Base(program)+".log"), env, program, args...)
+	if err != nil {
 		return err
 	}
-	s.children = append(s.children, s.Process)
+	s.Process, s.env, s.children = child, env, append(s.children, child)
 	return nil
 }
 
