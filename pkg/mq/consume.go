@@ -21,7 +21,7 @@ const (
 
 var (
 	// ErrOutage marks a handler's error as no fault of the message, which is
-	// then retried every second for as long as it takes, and never parked.
+	// then held and retried every second for as long as it takes, and never parked.
 	ErrOutage = errors.New("mq: a dependency is down")
 	// ErrUnreadable marks a handler's error as one that no retry can mend. The
 	// message is parked at once.
@@ -88,8 +88,8 @@ func (c *Client) consumeOnce(ctx context.Context, queue string, handle Handler, 
 			}
 		case <-ctx.Done():
 			return context.Cause(ctx)
-		case delivery, open := <-deliveries:
-			if !open {
+		case delivery, ok := <-deliveries:
+			if !ok {
 				return errors.New("the connection closed or the queue was deleted")
 			}
 			working.Add(1)
@@ -105,7 +105,7 @@ func (c *Client) consumeOnce(ctx context.Context, queue string, handle Handler, 
 
 func (c *Client) subscribe(ctx context.Context, l *link, queue string) (<-chan amqp.Delivery, error) {
 	defer l.limit(ctx)()
-	if err := c.declareWork(l, queue); err != nil {
+	if _, err := c.declareWork(l, queue); err != nil {
 		return nil, err
 	}
 	if err := l.Qos(prefetch, 0, false); err != nil {
@@ -117,12 +117,9 @@ func (c *Client) subscribe(ctx context.Context, l *link, queue string) (<-chan a
 // resubscribe starts again on a new channel. When a quorum queue is deleted and
 // declared again, RabbitMQ 3.10 may keep its old consumer, deliver nothing to it,
 // and report nothing amiss. Silence is the only sign.
-func (c *Client) resubscribe(ctx context.Context, l *link, queue string) (_ <-chan amqp.Delivery, err error) {
+func (c *Client) resubscribe(ctx context.Context, l *link, queue string) (<-chan amqp.Delivery, error) {
 	defer l.limit(ctx)()
-	if err := l.Close(); err != nil {
-		return nil, err
-	}
-	if l.Channel, err = l.conn.Channel(); err != nil {
+	if err := l.renewChannel(); err != nil {
 		return nil, err
 	}
 	return c.subscribe(ctx, l, queue)
@@ -130,12 +127,9 @@ func (c *Client) resubscribe(ctx context.Context, l *link, queue string) (_ <-ch
 
 // process acknowledges a delivery only once it is done or safe in another queue.
 func (c *Client) process(ctx context.Context, queue string, delivery amqp.Delivery, handle Handler) error {
-	due, _ := delivery.Headers[dueHeader].(int64)
-	e := envelope{queue: queue, body: delivery.Body, due: time.UnixMicro(due)}
-	e.failures, _ = delivery.Headers[failuresHeader].(int64)
-
+	e := open(queue, delivery)
 	if !time.Now().Before(e.due) {
-		err := handle(ctx, e.body)
+		err := outlastOutage(ctx, e.body, handle)
 		if err == nil {
 			return delivery.Ack(false)
 		}
@@ -150,18 +144,24 @@ func (c *Client) process(ctx context.Context, queue string, delivery amqp.Delive
 	return delivery.Ack(false)
 }
 
+// outlastOutage holds the message, so that the prefetch keeps the rest of a backlog in RabbitMQ.
+func outlastOutage(ctx context.Context, body []byte, handle Handler) error {
+	for {
+		if err := handle(ctx, body); !errors.Is(err, ErrOutage) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(outageDelay):
+		}
+	}
+}
+
 func (c *Client) afterFailure(e envelope, err error) envelope {
-	const maxReason = 1000 // headers must fit in one frame
-	e.reason = err.Error()[:min(maxReason, len(err.Error()))]
-	if errors.Is(err, ErrOutage) {
-		e.due = time.Now().Add(outageDelay)
-		return e
+	if e.failures++; e.failures >= maxFailures || errors.Is(err, ErrUnreadable) {
+		return c.parking(e.queue, e.body, err.Error())
 	}
-	if e.failures++; e.failures < maxFailures && !errors.Is(err, ErrUnreadable) {
-		e.due = time.Now().Add(shortestRung << (2 * max(0, e.failures-1)))
-		return e
-	}
-	c.log.Error("parking a message", "queue", e.queue, "reason", e.reason)
-	e.queue += ".parked"
+	e.due = time.Now().Add(shortestRung << (2 * max(0, e.failures-1)))
 	return e
 }

@@ -173,3 +173,63 @@ func TestRecoversFromACutLinkAndDeletedQueues(t *testing.T) {
 	check(t, publish("third"))
 	c.await(t, "third", 1)
 }
+
+func TestParkedMessagesAreListedByManyAtOnceAndLeaveOnlyWhenTold(t *testing.T) {
+	c := consume(t, succeed)
+	const parked = mq.MaxParkedInView + 50
+	servertest.Race(parked, func(i int) { check(t, c.Park(t.Context(), "work", fmt.Append(nil, i), "no luck")) })
+	var first []mq.Parked
+	servertest.Race(4, func(i int) {
+		list, total, err := c.Parked(t.Context(), "work", 10)
+		if len(list) != 10 || total != parked || err != nil {
+			t.Errorf("listed %d of %d: %v", len(list), total, err)
+		}
+		if i == 0 {
+			first = list
+		}
+	})
+	want := func(want int) func(int, error) {
+		return func(got int, err error) {
+			t.Helper()
+			if got != want || err != nil {
+				t.Fatalf("got %d, want %d: %v", got, want, err)
+			}
+		}
+	}
+	want(0)(c.Discard(t.Context(), "work"))
+	want(1)(c.Discard(t.Context(), "work", first[3].ID, "no such id"))
+	want(2)(c.Replay(t.Context(), "work", first[0].ID, first[9].ID))
+	c.await(t, string(first[9].Body), 1)
+	want(parked - 3)(c.Depth(t.Context(), mq.ParkingOf("work")))
+	want(parked - 3)(c.Replay(t.Context(), "work"))
+	want(0)(c.Replay(t.Context(), "work"))
+	for i := range parked {
+		if body := fmt.Sprint(i); body != string(first[3].Body) {
+			c.await(t, body, 1)
+		}
+	}
+	want(0)(len(c.await(t, string(first[3].Body), 0)), nil)
+}
+
+func TestSubscribedEventsWaitForTheirConsumerAndOthersAreDropped(t *testing.T) {
+	dead := servertest.RabbitMQURL(t)
+	servertest.Relayed(t, &dead).Cut()
+	namespace := servertest.Namespace()
+	broker, err := mq.New(dead+", "+servertest.RabbitMQURL(t), namespace, quiet, mq.Subscription{Queue: "work", Topic: "wanted"})
+	check(t, err)
+	defer broker.Close()
+	check(t, broker.Announce(t.Context(), mq.Event{Topic: "wanted"}, mq.Event{Topic: "unwanted"}))
+	if depth, err := broker.Depth(t.Context(), "work"); depth != 1 {
+		t.Fatalf("the queue has %d messages: %v", depth, err)
+	}
+
+	_, err = consume(t, succeed).behind.QueueDelete(namespace+".work", false, false, false)
+	check(t, err)
+	if err := broker.Announce(t.Context(), mq.Event{Topic: "wanted"}); err == nil || !strings.Contains(err.Error(), "returned") {
+		t.Errorf("an event for a missing queue gave %v", err)
+	}
+	check(t, broker.Announce(t.Context(), mq.Event{Topic: "wanted"}))
+	if version, err := broker.Probe(t.Context()); version == "" || err != nil {
+		t.Errorf("the probe gave %q: %v", version, err)
+	}
+}
