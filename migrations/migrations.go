@@ -23,8 +23,11 @@ var files embed.FS
 // Schema is one service's migrations. Services may share a database.
 type Schema struct{ folder, program string }
 
-// Order is the order service's schema.
-var Order = Schema{folder: "order", program: "seckill"}
+// The two services' schemas.
+var (
+	Order    = Schema{folder: "order", program: "seckill"}
+	Dispatch = Schema{folder: "dispatch", program: "seckill-dispatch"}
+)
 
 func (s Schema) table() string { return s.folder + "_migrations" }
 

@@ -15,7 +15,8 @@ CREATE TABLE orders (
   grace_us        BIGINT         NOT NULL,
   buyer_limit     INT            NOT NULL,
   payment_id      VARBINARY(255) NOT NULL DEFAULT '',
-  paid_at         DATETIME(6), -- NULL on a free order, which was paid when created
+  ended_at        DATETIME(6), -- NULL while pending, and on a free order, which was paid when created
+  version         BIGINT         NOT NULL, -- the sale's, when it ended; 0 while pending
   metadata        VARBINARY(4096), -- JSON
   PRIMARY KEY (sale, seq),
   KEY by_buyer (sale, buyer)

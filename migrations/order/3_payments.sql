@@ -6,7 +6,7 @@ CREATE TABLE payments (
   amount      BIGINT         NOT NULL,
   currency    VARBINARY(16)  NOT NULL,
   reason      VARBINARY(32)  NOT NULL, -- for a refund; empty if it paid its order
-  refund_due  BOOLEAN        NOT NULL,
+  refund      ENUM('none', 'due', 'done') NOT NULL,
   received_at DATETIME(6)    NOT NULL,
-  KEY by_refund (refund_due)
+  KEY by_refund (refund, sale)
 ) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4;

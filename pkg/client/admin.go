@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"encoding/json"
+	"io"
 	"iter"
 	"net/http"
 	"net/url"
+	"strconv"
 	"time"
 )
 
@@ -24,6 +27,17 @@ func NewAdmin(baseURL, token string, options Options) Admin {
 // repeat would be refused as sale_exists.
 func (a Admin) CreateSale(ctx context.Context, sale NewSale) (Sale, error) {
 	return call[Sale](ctx, a.caller, request{method: http.MethodPost, path: "/sales", body: sale, once: true})
+}
+
+// CreateSaleFrom is CreateSale for a sale in JSON, which is sent as it stands.
+// A dry run only checks it, and returns the sale as it would be.
+func (a Admin) CreateSaleFrom(ctx context.Context, sale json.RawMessage, dryRun bool) (Sale, error) {
+	return call[Sale](ctx, a.caller, request{method: http.MethodPost, path: "/sales?dry_run=" + strconv.FormatBool(dryRun), body: sale, once: true})
+}
+
+// EditSaleFrom is the same for EditSale.
+func (a Admin) EditSaleFrom(ctx context.Context, id string, terms json.RawMessage, dryRun bool) (Sale, error) {
+	return call[Sale](ctx, a.caller, request{method: http.MethodPatch, path: "/sales/" + segment(id) + "?dry_run=" + strconv.FormatBool(dryRun), body: terms})
 }
 
 // Sales lists every sale.
@@ -71,8 +85,21 @@ type OrderFilter struct{ Status, Buyer string }
 
 // Orders yields a sale's orders, oldest first, reading a page at a time. It ends at an error.
 func (a Admin) Orders(ctx context.Context, sale string, filter OrderFilter) iter.Seq2[Order, error] {
-	query := url.Values{"status": {filter.Status}, "buyer": {filter.Buyer}}
-	return paged(ctx, a.caller, "/sales/"+segment(sale)+"/orders?"+query.Encode(), func(p page) []Order { return p.Orders })
+	return paged(ctx, a.caller, filter.path(sale), func(p page) []Order { return p.Orders })
+}
+
+// ExportOrders writes those orders to w as CSV. After an error, w has only a part.
+func (a Admin) ExportOrders(ctx context.Context, w io.Writer, sale string, filter OrderFilter) error {
+	return a.export(ctx, w, filter.path(sale))
+}
+
+func (f OrderFilter) path(sale string) string {
+	return "/sales/" + segment(sale) + "/orders?" + url.Values{"status": {f.Status}, "buyer": {f.Buyer}}.Encode()
+}
+
+func (a Admin) export(ctx context.Context, w io.Writer, path string) error {
+	_, err := call[struct{}](ctx, a.caller, request{method: http.MethodGet, path: path + "&format=csv", into: w, slow: true, once: true})
+	return err
 }
 
 // Order reads any order.
@@ -88,6 +115,16 @@ func (a Admin) Cancel(ctx context.Context, id string) (Order, error) {
 // Refunds yields the refunds still due, of one sale or, with "", of all but drills.
 func (a Admin) Refunds(ctx context.Context, sale string) iter.Seq2[Refund, error] {
 	return paged(ctx, a.caller, "/refunds?sale="+url.QueryEscape(sale), func(p page) []Refund { return p.Refunds })
+}
+
+// ExportRefunds writes those refunds to w as CSV. After an error, w has only a part.
+func (a Admin) ExportRefunds(ctx context.Context, w io.Writer, sale string) error {
+	return a.export(ctx, w, "/refunds?sale="+url.QueryEscape(sale))
+}
+
+// Changes yields what operators changed, newest first, in one sale or, with "", anywhere.
+func (a Admin) Changes(ctx context.Context, sale string) iter.Seq2[Change, error] {
+	return paged(ctx, a.caller, "/changes?sale="+url.QueryEscape(sale), func(p page) []Change { return p.Changes })
 }
 
 // MarkRefunded takes a refund off that list.

@@ -1,4 +1,4 @@
-// Package client calls seckill's public and admin APIs.
+// Package client calls seckill's public and admin APIs, and dispatch's.
 //
 // A call that meets a 429, a 503 or a broken connection is tried again, with
 // growing, jittered pauses that honour Retry-After. Calls that must not happen
@@ -59,6 +59,8 @@ type request struct {
 	once bool
 	// slow is for a call that only its context bounds.
 	slow bool
+	// into takes the body of a success as it arrives. Such a call is slow, and made once.
+	into io.Writer
 	sign func(header http.Header, body []byte) error
 }
 
@@ -123,6 +125,10 @@ func (c caller) try(ctx context.Context, r request, body []byte) ([]byte, error)
 		return nil, err
 	}
 	defer response.Body.Close()
+	if r.into != nil && response.StatusCode == http.StatusOK {
+		_, err := io.Copy(r.into, response.Body)
+		return []byte("{}"), err
+	}
 	text, err := io.ReadAll(response.Body)
 	if err != nil || response.StatusCode < http.StatusMultipleChoices {
 		return text, err

@@ -14,6 +14,8 @@ type Error struct {
 	// Code is stable, such as "sold_out". It is empty if a proxy answered.
 	Code   string `json:"code"`
 	Detail string `json:"detail"`
+	// Field comes with invalid_request, such as "items[0].price".
+	Field string `json:"field"`
 	// Level comes with rate_limited, MayReturn with sold_out, Orders with limit_reached.
 	Level      string        `json:"level"`
 	MayReturn  bool          `json:"may_return"`

@@ -1,6 +1,9 @@
 package client
 
-import "time"
+import (
+	"encoding/json"
+	"time"
+)
 
 // Duration is a time.Duration that is written as text, such as "1h30m".
 type Duration time.Duration
@@ -157,10 +160,21 @@ type Problem struct {
 	OrderID string `json:"order_id,omitzero"`
 }
 
+// Change is something that an operator did, such as "sale.restock".
+type Change struct {
+	ID      int64           `json:"id"`
+	At      time.Time       `json:"at"`
+	Action  string          `json:"action"`
+	Sale    string          `json:"sale,omitzero"`
+	Content json.RawMessage `json:"content"`
+}
+
 // page is any list.
 type page struct {
-	Sales      []Sale   `json:"sales"`
-	Orders     []Order  `json:"orders"`
-	Refunds    []Refund `json:"refunds"`
-	NextCursor string   `json:"next_cursor"`
+	Sales      []Sale     `json:"sales"`
+	Orders     []Order    `json:"orders"`
+	Refunds    []Refund   `json:"refunds"`
+	Changes    []Change   `json:"changes"`
+	Shipments  []Shipment `json:"shipments"`
+	NextCursor string     `json:"next_cursor"`
 }

@@ -155,7 +155,7 @@ func TestP4WinnerIsKnownAfterMySQLIsRestored(t *testing.T) {
 	b.Buy("s", "cat", "k", "").Want(t, "409 sold_out")
 
 	d.Exec("DELETE FROM orders")
-	d.Exec("DELETE FROM outbox")
+	d.Exec("DELETE FROM outbox_timers")
 	d.Exec("UPDATE sales s, backup b SET s.items = b.items, s.version = b.version, s.last_seq = 0")
 	won := a.Buy("s", "bob", "k", "").Want(t, "201").Order(t)
 	equal(t, "repeat", b.Buy("s", "bob", "k", "").Want(t, "200").Order(t), won)

@@ -36,14 +36,14 @@ func TestP5RabbitMQExpiresOrdersAfterTheGrace(t *testing.T) {
 	awaitMetric(t, time.Second, expiriesBy("rabbitmq"), float64(tally(answers)["201"]), a, b)
 	equal(t, "expired by the sweeper", rig.Metric(expiriesBy("sweeper"), a, b), 0)
 	equal(t, "item", a.Item("s"), rig.Item{Stock: 30, Available: 30})
-	awaitRows(t, 2*time.Second, d, "SELECT COUNT(*) FROM outbox WHERE sale = 's' OR publish_at IS NOT NULL", 0)
+	awaitRows(t, 2*time.Second, d, "SELECT COUNT(*) FROM outbox_timers WHERE sale = 's' OR publish_at IS NOT NULL", 0)
 	a.Audit("s")
 }
 
 func TestSweeperExpiresWhatRabbitMQLost(t *testing.T) {
 	t.Parallel()
 	d := rig.New(t)
-	d.Exec("CREATE TRIGGER lose BEFORE INSERT ON outbox FOR EACH ROW SET NEW.publish_at = NULL")
+	d.Exec("CREATE TRIGGER lose BEFORE INSERT ON outbox_timers FOR EACH ROW SET NEW.publish_at = NULL")
 	a := d.Start()
 	a.CreateSale("s", 1, quickExpiry)
 	order := a.Buy("s", "ann", "", "").Order(t)

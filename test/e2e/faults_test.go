@@ -215,7 +215,7 @@ func TestP7RushSurvivesRabbitMQ(t *testing.T) {
 	}
 	r.finish()
 	equal(t, "failed purchases", r.unknown, counts{})
-	awaitRows(t, 10*time.Second, d, "SELECT COUNT(*) FROM outbox WHERE publish_at IS NOT NULL", 0)
+	awaitRows(t, 10*time.Second, d, "SELECT COUNT(*) FROM outbox_timers WHERE publish_at IS NOT NULL", 0)
 
 	server.Freeze()
 	stopGracefully(t, a)

@@ -16,6 +16,7 @@ import (
 	"github.com/seckill-go/seckill/migrations"
 	"github.com/seckill-go/seckill/pkg/mq"
 	"github.com/seckill-go/seckill/services/internal/database"
+	"github.com/seckill-go/seckill/services/internal/events"
 	"github.com/seckill-go/seckill/services/internal/program"
 )
 
@@ -103,7 +104,7 @@ func (s Service) Broker(log *slog.Logger) (*mq.Client, error) {
 	if !validNamespace.MatchString(s.Namespace) {
 		return nil, program.Setting("NAMESPACE", errors.New("must be 1 to 64 letters, digits or _ . : -"))
 	}
-	broker, err := mq.New(s.AMQPURL, s.Namespace, log)
+	broker, err := mq.New(s.AMQPURL, s.Namespace, log, events.Dispatch)
 	return broker, program.Setting("AMQP_URL", err)
 }
 

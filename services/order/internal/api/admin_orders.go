@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/seckill-go/seckill/services/internal/web"
 	"github.com/seckill-go/seckill/services/order/internal/ledger"
@@ -12,7 +13,7 @@ import (
 )
 
 func (a *API) listOrders(ctx context.Context, w http.ResponseWriter, r *http.Request) error {
-	q, err := web.ParseListQuery(r, "status", "buyer")
+	q, err := web.ParseListQuery(r, "status", "buyer", "format")
 	if err != nil {
 		return err
 	}
@@ -22,6 +23,16 @@ func (a *API) listOrders(ctx context.Context, w http.ResponseWriter, r *http.Req
 	}
 	if query.AfterSeq, err = q.AfterNumber(); err != nil {
 		return err
+	}
+	if csv, err := wantsCSV(q); err != nil {
+		return err
+	} else if csv {
+		return streamCSV(a, w, r, r.PathValue("sale")+"-orders", orderColumns, orderRow, func(ctx context.Context, last *sale.Order) ([]sale.Order, error) {
+			if query.Limit = web.MaxPage; last != nil {
+				query.AfterSeq = last.ID.Seq
+			}
+			return a.Ledger.Orders(ctx, r.PathValue("sale"), query)
+		})
 	}
 	orders, err := a.Ledger.Orders(ctx, r.PathValue("sale"), query)
 	if err != nil {
@@ -56,17 +67,33 @@ func (a *API) cancelOrder(ctx context.Context, w http.ResponseWriter, r *http.Re
 	return web.WriteJSON(w, http.StatusOK, &result.Order)
 }
 
+// parseSaleFilter reads the query of a list that may be narrowed to a sale. A
+// mistyped id must not look like an empty list.
+func (a *API) parseSaleFilter(ctx context.Context, r *http.Request, more ...string) (web.ListQuery, error) {
+	q, err := web.ParseListQuery(r, append(more, "sale")...)
+	if err == nil && q.Get("sale") != "" {
+		_, err = a.Ledger.Snapshot(ctx, q.Get("sale"))
+	}
+	return q, err
+}
+
 func (a *API) listRefunds(ctx context.Context, w http.ResponseWriter, r *http.Request) error {
-	q, err := web.ParseListQuery(r, "sale")
+	q, err := a.parseSaleFilter(ctx, r, "format")
 	if err != nil {
 		return err
 	}
-	if q.Get("sale") != "" { // a mistyped id must not look like "no refunds due"
-		if _, err := a.Ledger.Snapshot(ctx, q.Get("sale")); err != nil {
-			return err
-		}
+	afterSale, afterID, _ := strings.Cut(q.After, ".")
+	if csv, err := wantsCSV(q); err != nil {
+		return err
+	} else if csv {
+		return streamCSV(a, w, r, "refunds", refundColumns, refundRow, func(ctx context.Context, last *sale.Payment) ([]sale.Payment, error) {
+			if last != nil {
+				afterSale, afterID = last.Sale, last.ID
+			}
+			return a.Ledger.RefundsDue(ctx, q.Get("sale"), afterSale, afterID, web.MaxPage)
+		})
 	}
-	refunds, err := a.Ledger.RefundsDue(ctx, q.Get("sale"), q.After, q.Limit+1)
+	refunds, err := a.Ledger.RefundsDue(ctx, q.Get("sale"), afterSale, afterID, q.Limit+1)
 	if err != nil {
 		return err
 	}
@@ -74,7 +101,7 @@ func (a *API) listRefunds(ctx context.Context, w http.ResponseWriter, r *http.Re
 		Refunds    []sale.Payment `json:"refunds"`
 		NextCursor string         `json:"next_cursor,omitzero"`
 	}
-	answer.Refunds, answer.NextCursor = web.CutPage(refunds, q.Limit, func(p sale.Payment) string { return p.ID })
+	answer.Refunds, answer.NextCursor = web.CutPage(refunds, q.Limit, func(p sale.Payment) string { return p.Sale + "." + p.ID })
 	return web.WriteJSON(w, http.StatusOK, answer)
 }
 

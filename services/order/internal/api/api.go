@@ -13,6 +13,7 @@ import (
 	"github.com/rs/cors"
 
 	"github.com/seckill-go/seckill/pkg/cache"
+	"github.com/seckill-go/seckill/pkg/mq"
 	"github.com/seckill-go/seckill/pkg/ratelimit"
 	"github.com/seckill-go/seckill/services/internal/web"
 	"github.com/seckill-go/seckill/services/order/internal/flow"
@@ -25,6 +26,7 @@ type Config struct {
 	Flow      *flow.Flow
 	Ledger    *ledger.Ledger
 	Redis     redis.UniversalClient
+	Broker    *mq.Client
 	Namespace string
 
 	Buyers      *identity.Buyers
@@ -81,19 +83,24 @@ func (a *API) Public() http.Handler {
 // Admin is the API of operators.
 func (a *API) Admin() http.Handler {
 	mux := a.router.Mux(web.RequireAdmin(a.AdminToken), web.Routes{
-		"POST /admin/v1/sales":                  a.createSale,
-		"GET /admin/v1/sales":                   a.listSales,
-		"GET /admin/v1/sales/{sale}":            a.showSale,
-		"PATCH /admin/v1/sales/{sale}":          a.editSale,
-		"POST /admin/v1/sales/{sale}/restock":   a.restock,
-		"POST /admin/v1/sales/{sale}/extend":    a.extend,
-		"GET /admin/v1/sales/{sale}/orders":     a.listOrders,
-		"GET /admin/v1/sales/{sale}/audit":      a.audit,
-		"GET /admin/v1/orders/{id}":             a.showOrder,
-		"POST /admin/v1/orders/{id}/cancel":     a.cancelOrder,
-		"GET /admin/v1/refunds":                 a.listRefunds,
-		"POST /admin/v1/refunds/{payment}/done": a.markRefunded,
-		web.ProfileRoute:                        web.Profile,
+		"POST /admin/v1/sales":                      a.createSale,
+		"GET /admin/v1/sales":                       a.listSales,
+		"GET /admin/v1/sales/{sale}":                a.showSale,
+		"PATCH /admin/v1/sales/{sale}":              a.editSale,
+		"POST /admin/v1/sales/{sale}/restock":       a.restock,
+		"POST /admin/v1/sales/{sale}/extend":        a.extend,
+		"GET /admin/v1/sales/{sale}/orders":         a.listOrders,
+		"GET /admin/v1/sales/{sale}/audit":          a.audit,
+		"GET /admin/v1/orders/{id}":                 a.showOrder,
+		"POST /admin/v1/orders/{id}/cancel":         a.cancelOrder,
+		"GET /admin/v1/refunds":                     a.listRefunds,
+		"POST /admin/v1/refunds/{payment}/done":     a.markRefunded,
+		"GET /admin/v1/changes":                     a.listChanges,
+		"GET /admin/v1/dead-letters":                a.listDeadLetters,
+		"POST /admin/v1/dead-letters/replay":        a.replayDeadLetters,
+		"POST /admin/v1/dead-letters/discard":       a.discardDeadLetters,
+		"POST /admin/v1/sales/{sale}/events/replay": a.replayEvents,
+		web.ProfileRoute:                            web.Profile,
 	})
 	mux.Handle("GET /metrics", promhttp.Handler())
 	return mux

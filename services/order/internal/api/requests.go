@@ -30,7 +30,7 @@ func readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, erro
 			return body, nil
 		}
 		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); !tooLarge {
-			return nil, sale.Invalid("The body", "did not arrive whole")
+			return nil, sale.Invalid("", "did not arrive whole")
 		}
 	}
 	return nil, sale.Refuse(sale.TooLarge, "The body must be at most %d KiB.", limit>>10)
@@ -44,44 +44,28 @@ func decode(body []byte, into any, options ...json.Options) error {
 		return nil
 	}
 	if body[0] != '{' {
-		return sale.Invalid("The body", "must be a JSON object")
+		return sale.Invalid("", "must be a JSON object")
 	}
 	err := json.Unmarshal(body, into, options...)
 	if err == nil {
 		return nil
 	}
 	if bad, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		return sale.Invalid(fieldName(bad.JSONPointer), "is not valid JSON at byte %d: %v", bad.ByteOffset, bad.Err)
+		return sale.Invalid(sale.FieldName(bad.JSONPointer), "is not valid JSON at byte %d: %v", bad.ByteOffset, bad.Err)
 	}
 	bad, ok := errors.AsType[*json.SemanticError](err)
 	switch {
 	case !ok:
 		return err
 	case errors.Is(bad.Err, json.ErrUnknownName):
-		return sale.Invalid(fieldName(bad.JSONPointer), "is not a field of this request")
+		return sale.Invalid(sale.FieldName(bad.JSONPointer), "is not a field of this request")
 	case errors.Is(bad.Err, strconv.ErrRange):
-		return sale.Invalid(fieldName(bad.JSONPointer), "is out of range")
+		return sale.Invalid(sale.FieldName(bad.JSONPointer), "is out of range")
 	case bad.Err != nil && strings.HasPrefix(bad.Err.Error(), "must "): // one of our own types said so
-		return sale.Invalid(fieldName(bad.JSONPointer), "%v", bad.Err)
+		return sale.Invalid(sale.FieldName(bad.JSONPointer), "%v", bad.Err)
 	default:
-		return sale.Invalid(fieldName(bad.JSONPointer), "must be %s", typeName(bad.GoType))
+		return sale.Invalid(sale.FieldName(bad.JSONPointer), "must be %s", typeName(bad.GoType))
 	}
-}
-
-// fieldName turns /items/0/price into items[0].price.
-func fieldName(pointer jsontext.Pointer) string {
-	name := ""
-	for token := range pointer.Tokens() {
-		if _, err := strconv.Atoi(token); err == nil {
-			name += "[" + token + "]"
-		} else {
-			name += "." + token
-		}
-	}
-	if name == "" {
-		return "The body"
-	}
-	return strings.TrimPrefix(name, ".")
 }
 
 func typeName(t reflect.Type) string {

@@ -13,18 +13,17 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/seckill-go/seckill/migrations"
-	"github.com/seckill-go/seckill/pkg/mq"
 	"github.com/seckill-go/seckill/pkg/ratelimit"
 	"github.com/seckill-go/seckill/pkg/redisconn"
 	"github.com/seckill-go/seckill/services/internal/program"
 	"github.com/seckill-go/seckill/services/internal/settings"
 	"github.com/seckill-go/seckill/services/internal/web"
+	"github.com/seckill-go/seckill/services/order/internal/announce"
 	"github.com/seckill-go/seckill/services/order/internal/api"
 	"github.com/seckill-go/seckill/services/order/internal/expiry"
 	"github.com/seckill-go/seckill/services/order/internal/flow"
 	"github.com/seckill-go/seckill/services/order/internal/identity"
 	"github.com/seckill-go/seckill/services/order/internal/ledger"
-	"github.com/seckill-go/seckill/services/order/internal/metrics"
 )
 
 type serveCommand struct{ serveSettings }
@@ -45,8 +44,7 @@ func (c serveCommand) Run(ctx context.Context) error {
 // service is one instance.
 type service struct {
 	api.Config
-	redis  *redisconn.Client
-	broker *mq.Client
+	redis *redisconn.Client
 }
 
 // openService checks the settings and the schema. Of the three servers it needs only MySQL.
@@ -72,7 +70,7 @@ func openService(ctx context.Context, given serveSettings, log *slog.Logger) (s 
 	if s.redis, err = redisconn.Open(given.RedisURL, log); err != nil {
 		return nil, program.Setting("REDIS_URL", err)
 	}
-	if s.broker, err = given.Broker(log); err != nil {
+	if s.Broker, err = given.Broker(log); err != nil {
 		return nil, err
 	}
 	db, err := given.Open(ctx, migrations.Order)
@@ -81,7 +79,7 @@ func openService(ctx context.Context, given serveSettings, log *slog.Logger) (s 
 	}
 	s.Ledger = ledger.New(db)
 	s.Redis, s.Flow = s.redis, flow.New(s.Ledger, s.redis, given.Namespace)
-	metrics.WatchRedis(s.redis.Skipped)
+	s.watchServers()
 
 	ctx, cancel := context.WithTimeout(ctx, ledger.Timeout)
 	defer cancel()
@@ -116,7 +114,8 @@ func (s *service) serve(ctx context.Context, public, admin net.Listener) error {
 	var background sync.WaitGroup
 	defer background.Wait()
 	group, ctx := errgroup.WithContext(ctx)
-	background.Go(func() { expiry.New(s.Ledger, s.Flow, s.broker, s.Log).Run(ctx) })
+	background.Go(func() { expiry.New(s.Ledger, s.Flow, s.Broker, s.Log).Run(ctx) })
+	background.Go(func() { announce.Run(ctx, s.Ledger, s.Broker, s.Log) })
 	group.Go(func() error { return web.Serve(ctx, public, handlers.Public(), s.Log) })
 	group.Go(func() error { return web.Serve(ctx, admin, handlers.Admin(), s.Log) })
 	s.Log.Info("serving", "listen", public.Addr().String(), "admin_listen", admin.Addr().String(), "version", program.Version())
@@ -127,7 +126,7 @@ func (s *service) serve(ctx context.Context, public, admin net.Listener) error {
 // close finishes the batches under way, and then disconnects.
 func (s *service) close() {
 	s.Flow.Close()
-	s.broker.Close()
+	s.Broker.Close()
 	if err := errors.Join(s.Ledger.Close(), s.redis.Close()); err != nil {
 		s.Log.Warn("disconnecting failed", "error", err)
 	}

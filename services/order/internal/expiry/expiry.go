@@ -24,9 +24,11 @@ import (
 	"github.com/seckill-go/seckill/services/order/internal/ledger"
 )
 
+// Queue is where timers come back when they are due.
+const Queue = "expiry"
+
 const (
-	queue = "expiry"
-	page  = 1000
+	page = 1000
 
 	beatInterval = time.Second
 	// The relay looks for this instance's new timers often, which costs nothing, and
@@ -60,39 +62,28 @@ func New(l *ledger.Ledger, f *flow.Flow, broker *mq.Client, log *slog.Logger) *E
 func (e *Expirer) Run(ctx context.Context) {
 	var loops sync.WaitGroup
 	loops.Go(func() { program.Repeat(ctx, e.log, "heartbeat", beatInterval, e.ledger.Beat) })
-	loops.Go(func() { program.Repeat(ctx, e.log, "relay", relayInterval, e.relay()) })
+	loops.Go(func() {
+		program.Repeat(ctx, e.log, "relay of timers", relayInterval, e.ledger.TimersLeft.Step(orphanInterval, e.relay))
+	})
 	loops.Go(func() { program.Repeat(ctx, e.log, "sweeper", sweepInterval, e.sweep) })
-	loops.Go(func() { e.broker.Consume(ctx, queue, e.receive) })
+	loops.Go(func() { e.broker.Consume(ctx, Queue, e.receive) })
 	loops.Wait()
 	e.firings.Close()
 }
 
-func (e *Expirer) relay() func(context.Context) error {
-	var drained time.Time
-	return func(ctx context.Context) error {
-		if !e.ledger.TimersArmed() && time.Since(drained) < orphanInterval {
-			return nil
-		}
-		drained = time.Time{}
-		published, err := e.ledger.RelayTimers(ctx, page, relayLease, func(timers []ledger.Timer) error {
-			var messages []mq.Message
-			for _, b := range bundles(timers) {
-				body, err := json.Marshal(b)
-				if err != nil {
-					return err
-				}
-				messages = append(messages, mq.Message{Body: body, Delay: b.dueAt.Sub(e.ledger.Now())})
+func (e *Expirer) relay(ctx context.Context) (more bool, err error) {
+	published, err := e.ledger.RelayTimers(ctx, page, relayLease, func(timers []ledger.Timer) error {
+		var messages []mq.Message
+		for _, b := range bundles(timers) {
+			body, err := json.Marshal(b)
+			if err != nil {
+				return err
 			}
-			return e.broker.Publish(ctx, queue, messages...)
-		})
-		if published == page {
-			return program.ErrMore
+			messages = append(messages, mq.Message{Body: body, Delay: b.dueAt.Sub(e.ledger.Now())})
 		}
-		if err == nil {
-			drained = time.Now()
-		}
-		return err
-	}
+		return e.broker.Publish(ctx, Queue, messages...)
+	})
+	return published == page, err
 }
 
 func (e *Expirer) receive(ctx context.Context, body []byte) error {

@@ -61,9 +61,9 @@ func (l *Ledger) Audit(ctx context.Context, saleID string) ([]Problem, error) {
 		WHERE o.sale = ? AND o.status = 'paid' AND o.amount > 0
 			AND (p.id IS NULL OR p.reason <> '' OR p.amount <> o.amount OR p.order_id <> `+orderID+`)`, saleID)
 	check("lost_payment", `SELECT CONCAT('Payment ', p.id, ' paid no order and is no refund.'), p.order_id
-		FROM payments p LEFT JOIN orders o
+		FROM payments p FORCE INDEX (by_refund) LEFT JOIN orders o
 			ON o.sale = p.sale AND o.seq = CAST(SUBSTRING_INDEX(SUBSTRING_INDEX(p.order_id, '.', 2), '.', -1) AS SIGNED)
-		WHERE p.sale = ? AND p.reason = '' AND NOT (o.status <=> 'paid' AND o.payment_id <=> p.id)`, saleID)
+		WHERE p.refund = 'none' AND p.sale = ? AND NOT (o.status <=> 'paid' AND o.payment_id <=> p.id)`, saleID)
 	check("overdue", `SELECT 'The order is pending more than 5 s after it should have expired.', `+orderID+`
 		FROM orders o JOIN sales s ON s.id = o.sale
 		WHERE o.sale = ? AND o.status = 'pending'

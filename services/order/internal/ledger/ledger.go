@@ -9,6 +9,7 @@ import (
 
 	"github.com/seckill-go/seckill/pkg/batch"
 	"github.com/seckill-go/seckill/services/internal/database"
+	"github.com/seckill-go/seckill/services/internal/program"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
 
@@ -17,6 +18,9 @@ const Timeout = database.Timeout
 
 // Ledger is the order service's database.
 type Ledger struct {
+	// The bells ring when this instance has left something in the outbox.
+	TimersLeft, EventsLeft program.Bell
+
 	db *database.DB
 
 	commands   *batch.Batcher[string, sale.Command, Result]
@@ -24,7 +28,6 @@ type Ledger struct {
 	pings      *batch.Batcher[struct{}, struct{}, struct{}]
 
 	clockOffset atomic.Int64
-	armed       atomic.Bool
 }
 
 // trip has a method for each statement that the ledger sends.

@@ -8,7 +8,7 @@ import (
 )
 
 const orderColumns = `seq, nonce, buyer, idempotency_key, sku, quantity, amount, status,
-	created_at, expires_at, grace_us, buyer_limit, payment_id, paid_at, metadata`
+	created_at, expires_at, grace_us, buyer_limit, payment_id, ended_at, version, metadata`
 
 // appendOrder scans orderColumns. The orders lack what complete adds.
 func appendOrder(into *[]*sale.Order) func(*sql.Rows) error {
@@ -16,14 +16,17 @@ func appendOrder(into *[]*sale.Order) func(*sql.Rows) error {
 		var (
 			o               sale.Order
 			nonce, metadata []byte
-			paidAt          sql.NullTime
+			endedAt         sql.NullTime
 		)
 		err := rows.Scan(&o.ID.Seq, &nonce, &o.Buyer, &o.Key, &o.SKU, &o.Quantity, &o.Amount, &o.Status,
-			&o.CreatedAt, &o.ExpiresAt, micros{&o.Grace}, &o.Cap, &o.PaymentID, &paidAt, &metadata)
+			&o.CreatedAt, &o.ExpiresAt, micros{&o.Grace}, &o.Cap, &o.PaymentID, &endedAt, &o.Version, &metadata)
 		copy(o.ID.Nonce[:], nonce)
-		o.PaidAt, o.Metadata = paidAt.Time, metadata
+		o.EndedAt, o.Metadata = endedAt.Time, metadata
 		if o.Amount == 0 {
-			o.PaidAt = o.CreatedAt
+			o.EndedAt = o.CreatedAt
+		}
+		if o.Status == sale.Paid {
+			o.PaidAt = o.EndedAt
 		}
 		*into = append(*into, &o)
 		return err
@@ -56,7 +59,7 @@ func (t *trip) readOrders(saleID string, buyers []string, seqs []int64, into *[]
 }
 
 const placedColumns = `sale, seq, nonce, buyer, idempotency_key, sku, quantity, amount, status,
-	created_at, expires_at, grace_us, buyer_limit, metadata`
+	created_at, expires_at, grace_us, buyer_limit, version, metadata`
 
 // appendPlaced appends an order's placedColumns.
 func appendPlaced(values []any, s *sale.Sale, o *sale.Order) []any {
@@ -65,14 +68,14 @@ func appendPlaced(values []any, s *sale.Sale, o *sale.Order) []any {
 		expiresAt = expiresAt.Add(-s.Extension)
 	}
 	return append(values, s.ID, o.ID.Seq, o.ID.Nonce[:], []byte(o.Buyer), []byte(o.Key), o.SKU, o.Quantity, o.Amount, string(o.Status),
-		o.CreatedAt, expiresAt, o.Grace.Microseconds(), o.Cap, []byte(o.Metadata))
+		o.CreatedAt, expiresAt, o.Grace.Microseconds(), o.Cap, o.Version, []byte(o.Metadata))
 }
 
 func (t *trip) insertOrders(s *sale.Sale, orders []*sale.Order) {
 	if len(orders) == 0 {
 		return
 	}
-	values := make([]any, 0, 14*len(orders))
+	values := make([]any, 0, 15*len(orders))
 	for _, o := range orders {
 		values = appendPlaced(values, s, o)
 	}
@@ -87,9 +90,10 @@ func (t *trip) endOrders(s *sale.Sale, orders []*sale.Order) {
 	}
 	var values []any
 	for _, o := range orders {
-		values = append(appendPlaced(values, s, o), []byte(o.PaymentID), sql.NullTime{Time: o.PaidAt, Valid: o.Status == sale.Paid})
+		values = append(appendPlaced(values, s, o), []byte(o.PaymentID), o.EndedAt)
 	}
-	t.Exec(`INSERT INTO orders (`+placedColumns+`, payment_id, paid_at)
+	t.Exec(`INSERT INTO orders (`+placedColumns+`, payment_id, ended_at)
 		VALUES `+database.Tuples(len(orders), values)+`
-		ON DUPLICATE KEY UPDATE status = VALUES(status), expires_at = VALUES(expires_at), payment_id = VALUES(payment_id), paid_at = VALUES(paid_at)`, values...)
+		ON DUPLICATE KEY UPDATE status = VALUES(status), expires_at = VALUES(expires_at),
+			payment_id = VALUES(payment_id), ended_at = VALUES(ended_at), version = VALUES(version)`, values...)
 }

@@ -62,11 +62,13 @@ func (l *Ledger) SaleIDs(ctx context.Context, known string) (ids []string, versi
 
 // CreateSale stores a new sale.
 func (l *Ledger) CreateSale(ctx context.Context, s *sale.Sale) error {
-	_, err := l.db.ExecContext(ctx, `INSERT INTO sales (id, currency, drill, terms, items, version, last_seq, extension_us, created_at)
+	var t trip
+	t.Exec(`INSERT INTO sales (id, currency, drill, terms, items, version, last_seq, extension_us, created_at)
 		VALUES (?, ?, ?, ?, ?, ?, 0, 0, NOW(6))`, s.ID, s.Currency, s.Drill, asJSON{&s.Terms}, asJSON{&s.Items}, s.Version)
-	switch {
+	insertChanges(&t.Trip, sale.NewChange("sale.create", s.ID, s))
+	switch err := l.db.Commit(ctx, &t.Trip); {
 	case database.IsDuplicate(err):
-		return sale.Refuse(sale.SaleExists, "A sale with the id %q exists.", s.ID)
+		return sale.Exists(s.ID)
 	case err != nil:
 		return fmt.Errorf("create sale: %w", err)
 	}

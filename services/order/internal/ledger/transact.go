@@ -94,18 +94,25 @@ func lockAndRead(ctx context.Context, conn *sql.Conn, saleID string, needs sale.
 func (l *Ledger) writeAndCommit(ctx context.Context, conn *sql.Conn, book *sale.Book) error {
 	var t trip
 	s, changes := book.Sale, book.Changes
-	t.insertPayments(s, changes.Payments)
+	saleID, events := "", eventsOf(changes)
+	t.insertPayments(changes.Payments)
 	if s != nil && changes.Any() {
+		saleID = s.ID
 		t.insertOrders(s, changes.Placed)
 		t.endOrders(s, changes.Ended)
 		t.insertAdjustments(s, changes.Adjustments)
+		insertChanges(&t.Trip, changes.ByOperators...)
 		t.updateSale(s, changes.Terms)
 	}
+	t.insertEvents(saleID, events, false)
 	armed := t.insertTimer(changes.Placed)
 	t.Exec("COMMIT")
 	err := t.Run(ctx, conn)
 	if armed {
-		l.armed.Store(true)
+		l.TimersLeft.Ring()
+	}
+	if events.count() > 0 {
+		l.EventsLeft.Ring()
 	}
 	return err
 }

@@ -16,9 +16,10 @@ var (
 	LedgerPurchases   = promauto.NewHistogram(prometheus.HistogramOpts{
 		Name: "seckill_ledger_purchases", Help: "Purchases in each ledger transaction that had any.", Buckets: prometheus.ExponentialBuckets(1, 2, 11),
 	})
-	OrdersPlaced = counters("orders_placed_total", "Orders committed.").WithLabelValues()
-	MySQLReads   = counters("mysql_reads_total", "Round trips to MySQL for public requests, outside the ledger's transactions.", "of")
-	Expiries     = promauto.NewHistogramVec(prometheus.HistogramOpts{
+	OrdersPlaced    = counters("orders_placed_total", "Orders committed.").WithLabelValues()
+	MySQLReads      = counters("mysql_reads_total", "Round trips to MySQL for public requests, outside the ledger's transactions.", "of")
+	EventsPublished = counters("events_published_total", "Events that RabbitMQ confirmed, repeats and replays included.", "type")
+	Expiries        = promauto.NewHistogramVec(prometheus.HistogramOpts{
 		Name: "seckill_expiry_lateness_seconds", Help: "Orders expired and how late, by rabbitmq or by the sweeper.", Buckets: []float64{0.25, 0.5, 1, 2, 5, 30},
 	}, []string{"by"})
 )

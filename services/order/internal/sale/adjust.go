@@ -59,6 +59,7 @@ func (c Restock) apply(b *Book) Outcome {
 		}
 		item.Stock += c.Quantity
 		item.Available += c.Quantity
+		b.record("sale.restock", Restock{SKU: sku, Quantity: c.Quantity})
 		return nil
 	})
 }
@@ -85,6 +86,7 @@ func (c Extend) apply(b *Book) Outcome {
 			return Invalid("by", "would extend this sale's orders by more than ten years in all")
 		}
 		b.Sale.Extension += by
+		b.record("sale.extend", c)
 		for _, order := range slices.AppendSeq(slices.Clone(b.Changes.Placed), maps.Values(b.orders)) {
 			if order.Status == Pending {
 				order.ExpiresAt = order.ExpiresAt.Add(by)

@@ -58,6 +58,7 @@ type Changes struct {
 	Payments    []Payment
 	Adjustments []Adjustment
 	Terms       bool
+	ByOperators []Change
 }
 
 // Any reports whether there is anything to store.
@@ -159,7 +160,14 @@ func (b *Book) end(order *Order, status Status) error {
 	} else {
 		item.Available += order.Quantity
 	}
-	order.Status = status
+	b.stamp(order, status)
 	b.Changes.Ended = append(b.Changes.Ended, order)
 	return nil
+}
+
+func (b *Book) stamp(order *Order, status Status) {
+	order.Status, order.EndedAt, order.Version = status, b.Now, b.Sale.Version+1
+	if status == Paid {
+		order.PaidAt = b.Now
+	}
 }

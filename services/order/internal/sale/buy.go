@@ -133,7 +133,7 @@ func (c Buy) apply(b *Book) Outcome {
 	}
 	item.Available -= c.Quantity
 	if order.Amount == 0 {
-		order.Status, order.PaidAt = Paid, b.Now
+		b.stamp(order, Paid)
 		item.Sold += c.Quantity
 	} else {
 		item.Held += c.Quantity

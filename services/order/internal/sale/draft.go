@@ -43,15 +43,15 @@ type DraftItem struct {
 // Edit is the command that changes the terms it names. It cannot touch stock,
 // and existing orders keep the terms that they were bought on.
 type Edit struct {
-	Name            Optional[string]   `json:"name"`
-	StartsAt        Optional[Instant]  `json:"starts_at"`
-	EndsAt          Optional[*Instant] `json:"ends_at"` // null is never
-	Paused          Optional[bool]     `json:"paused"`
-	PaymentWindow   Optional[Duration] `json:"payment_window"`
-	PaymentGrace    Optional[Duration] `json:"payment_grace"`
-	PerBuyerLimit   Optional[int64]    `json:"per_buyer_limit"`
-	MaxLapsedOrders Optional[int64]    `json:"max_lapsed_orders"`
-	Limits          Optional[[]Limit]  `json:"limits"`
+	Name            Optional[string]   `json:"name,omitzero"`
+	StartsAt        Optional[Instant]  `json:"starts_at,omitzero"`
+	EndsAt          Optional[*Instant] `json:"ends_at,omitzero"` // null is never
+	Paused          Optional[bool]     `json:"paused,omitzero"`
+	PaymentWindow   Optional[Duration] `json:"payment_window,omitzero"`
+	PaymentGrace    Optional[Duration] `json:"payment_grace,omitzero"`
+	PerBuyerLimit   Optional[int64]    `json:"per_buyer_limit,omitzero"`
+	MaxLapsedOrders Optional[int64]    `json:"max_lapsed_orders,omitzero"`
+	Limits          Optional[[]Limit]  `json:"limits,omitzero"`
 }
 
 // Sale checks the draft and fills in the defaults.
@@ -125,6 +125,7 @@ func (e Edit) apply(b *Book) Outcome {
 	terms, err := e.change(b.Sale.Terms)
 	if err == nil {
 		b.Sale.Terms, b.Changes.Terms = terms, true
+		b.record("sale.update", e)
 	}
 	return Outcome{Err: err}
 }

@@ -2,6 +2,7 @@ package sale
 
 import (
 	"errors"
+	"strconv"
 	"strings"
 	"time"
 
@@ -36,6 +37,11 @@ func (o *Optional[T]) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 	return json.UnmarshalDecode(decoder, &o.Value)
 }
 
+// MarshalJSONTo implements json.MarshalerTo.
+func (o Optional[T]) MarshalJSONTo(encoder *jsontext.Encoder) error {
+	return json.MarshalEncode(encoder, o.Value)
+}
+
 // Duration is written as text such as "90s" or "1h30m", and kept to the microsecond.
 type Duration time.Duration
 
@@ -66,9 +72,12 @@ func (d *Duration) UnmarshalText(text []byte) error {
 // Instant is a time as a request gives it: RFC 3339 with a zone, in MySQL's range.
 type Instant time.Time
 
-// UnmarshalText implements encoding.TextUnmarshaler.
+// MarshalText implements encoding.TextMarshaler.
+func (i Instant) MarshalText() ([]byte, error) { return time.Time(i).MarshalText() }
+
+// UnmarshalText implements encoding.TextUnmarshaler. As in YAML, a space may stand for the T.
 func (i *Instant) UnmarshalText(text []byte) error {
-	parsed, err := time.Parse(time.RFC3339, strings.ToUpper(string(text)))
+	parsed, err := time.Parse(time.RFC3339, strings.Replace(strings.ToUpper(string(text)), " ", "T", 1))
 	if parsed = parsed.UTC(); err != nil || parsed.Year() < 1970 || parsed.Year() > 9999 {
 		return errors.New(`must be an RFC 3339 time with a zone, from 1970 to 9999, such as "2030-03-01T10:00:00+08:00"`)
 	}
@@ -96,4 +105,17 @@ func checkGiven[T any](field string, value Optional[T]) error {
 		return Invalid(field, "is required")
 	}
 	return nil
+}
+
+// FieldName turns /items/0/price into items[0].price.
+func FieldName(pointer jsontext.Pointer) string {
+	name := ""
+	for token := range pointer.Tokens() {
+		if _, err := strconv.Atoi(token); err == nil {
+			name += "[" + token + "]"
+		} else {
+			name += "." + token
+		}
+	}
+	return strings.TrimPrefix(name, ".")
 }

@@ -21,6 +21,9 @@ func (c Cancel) apply(b *Book) Outcome {
 		if err := b.end(order, Cancelled); err != nil {
 			return Outcome{Err: err}
 		}
+		if c.Staff {
+			b.record("order.cancel", order)
+		}
 	case order.Status != Cancelled:
 		return Outcome{Err: Refuse(OrderNotPending, "This order is %s.", order.Status)}
 	}

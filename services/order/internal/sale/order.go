@@ -42,6 +42,9 @@ type Order struct {
 	// Grace and Cap are the sale's payment_grace and per_buyer_limit when it was bought.
 	Grace time.Duration `json:"-"`
 	Cap   int64         `json:"-"`
+	// EndedAt and Version are the time and the sale's version when it left Pending.
+	EndedAt time.Time `json:"-"`
+	Version int64     `json:"-"`
 }
 
 // DueAt is when a pending order expires. The grace starts again when service

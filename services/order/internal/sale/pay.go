@@ -42,6 +42,8 @@ type Payment struct {
 	Pay
 	Reason     Reason    `json:"reason"`
 	ReceivedAt time.Time `json:"received_at"`
+	// Sale is empty if OrderID names none.
+	Sale string `json:"-"`
 }
 
 // Command checks the notice. Some providers write currencies in lower case.
@@ -72,6 +74,9 @@ func (c Pay) apply(b *Book) Outcome {
 	}
 
 	payment := Payment{Pay: c, ReceivedAt: b.Now}
+	if b.Sale != nil {
+		payment.Sale = b.Sale.ID
+	}
 	id, _ := ParseOrderID(c.OrderID)
 	switch order := b.order(id); {
 	case order == nil:
@@ -88,7 +93,7 @@ func (c Pay) apply(b *Book) Outcome {
 		if err := b.end(order, Paid); err != nil {
 			return Outcome{Err: err}
 		}
-		order.PaymentID, order.PaidAt = c.ID, b.Now
+		order.PaymentID = c.ID
 	}
 	b.payments[c.ID] = payment
 	b.Changes.Payments = append(b.Changes.Payments, payment)

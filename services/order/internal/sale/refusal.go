@@ -1,6 +1,9 @@
 package sale
 
-import "fmt"
+import (
+	"cmp"
+	"fmt"
+)
 
 // Code names a refusal. Clients rely on these.
 type Code string
@@ -32,6 +35,8 @@ const (
 type Refusal struct {
 	Code   Code   `json:"code"`
 	Detail string `json:"detail"`
+	// Field is what an invalid_request is about, such as items[0].price.
+	Field string `json:"field,omitzero"`
 	// Orders are the buyer's, with limit_reached.
 	Orders []Order `json:"orders,omitzero"`
 	// MayReturn is set with sold_out, and true while units are held.
@@ -47,10 +52,13 @@ func Refuse(code Code, format string, args ...any) *Refusal {
 	return &Refusal{Code: code, Detail: fmt.Sprintf(format, args...)}
 }
 
-// Invalid is an invalid_request that names its field.
+// Invalid is an invalid_request that names its field or, with "", is about the whole body.
 func Invalid(field, format string, args ...any) *Refusal {
-	return Refuse(InvalidRequest, "%s %s.", field, fmt.Sprintf(format, args...))
+	return &Refusal{Code: InvalidRequest, Field: field, Detail: cmp.Or(field, "The body") + " " + fmt.Sprintf(format, args...) + "."}
 }
+
+// Exists is the refusal of a second sale with this id.
+func Exists(id string) *Refusal { return Refuse(SaleExists, "A sale with the id %q exists.", id) }
 
 // The refusals that several packages make.
 var (

@@ -35,13 +35,10 @@ func (t *trip) insertTimer(placed []*sale.Order) bool {
 		return false
 	}
 	first := placed[at]
-	t.Exec(`INSERT INTO outbox (sale, first_seq, last_seq, due_at, publish_at) VALUES (?, ?, ?, ?, ?)`,
-		first.Sale, first.ID.Seq, placed[len(placed)-1].ID.Seq, first.DueAt(time.Time{}), first.CreatedAt)
+	t.Exec(`INSERT INTO outbox_timers (sale, first_seq, last_seq, due_at, armed_at, publish_at) VALUES (?, ?, ?, ?, ?, ?)`,
+		first.Sale, first.ID.Seq, placed[len(placed)-1].ID.Seq, first.DueAt(time.Time{}), first.CreatedAt, first.CreatedAt)
 	return true
 }
-
-// TimersArmed reports whether this instance has armed a timer since it was last asked.
-func (l *Ledger) TimersArmed() bool { return l.armed.Swap(false) }
 
 // RelayTimers leases up to limit unpublished timers and commits, so that no lock
 // waits for RabbitMQ, then calls publish. If that fails or we die, the lease ends
@@ -51,25 +48,20 @@ func (l *Ledger) RelayTimers(ctx context.Context, limit int, lease time.Duration
 		timers []Timer
 		until  = l.Now().Add(lease)
 	)
-	err := l.db.InTransaction(ctx, func(conn *sql.Conn) error {
-		var read, write trip
-		read.Query(appendTimer(&timers), `SELECT sale, first_seq, due_at
-			FROM outbox FORCE INDEX (by_publish)
-			WHERE publish_at <= NOW(6)
-			ORDER BY publish_at
-			LIMIT ? FOR UPDATE SKIP LOCKED`, limit) // other relays take other rows
-		if err := read.Run(ctx, conn); err != nil {
-			return err
-		}
+	var read trip
+	read.Query(appendTimer(&timers), `SELECT sale, first_seq, due_at
+		FROM outbox_timers FORCE INDEX (by_publish)
+		WHERE publish_at <= NOW(6)
+		ORDER BY publish_at
+		LIMIT ? FOR UPDATE SKIP LOCKED`, limit) // other relays take other rows
+	err := l.db.ReadThenWrite(ctx, &read.Trip, func(write *database.Trip) {
 		if len(timers) > 0 {
 			args := []any{until}
 			for _, timer := range timers {
 				args = append(args, timer.Sale, timer.FirstSeq)
 			}
-			write.Exec(`UPDATE outbox FORCE INDEX (PRIMARY) SET publish_at = ? WHERE `+database.AnyOf(len(timers), `sale = ? AND first_seq = ?`), args...)
+			write.Exec(`UPDATE outbox_timers FORCE INDEX (PRIMARY) SET publish_at = ? WHERE `+database.AnyOf(len(timers), `sale = ? AND first_seq = ?`), args...)
 		}
-		write.Exec("COMMIT")
-		return write.Run(ctx, conn)
 	})
 	if err != nil {
 		return 0, fmt.Errorf("lease timers: %w", err)
@@ -81,7 +73,7 @@ func (l *Ledger) RelayTimers(ctx context.Context, limit int, lease time.Duration
 		return 0, err
 	}
 	// By the lease, which leaves alone a timer that has been armed again meanwhile.
-	if _, err := l.db.ExecContext(ctx, `UPDATE outbox SET publish_at = NULL WHERE publish_at = ?`, until); err != nil {
+	if _, err := l.db.ExecContext(ctx, `UPDATE outbox_timers SET publish_at = NULL WHERE publish_at = ?`, until); err != nil {
 		return 0, fmt.Errorf("mark timers published: %w", err)
 	}
 	return len(timers), nil
@@ -90,7 +82,7 @@ func (l *Ledger) RelayTimers(ctx context.Context, limit int, lease time.Duration
 // OverdueTimers reads up to limit timers that were due more than by ago.
 func (l *Ledger) OverdueTimers(ctx context.Context, by time.Duration, limit int) (timers []Timer, err error) {
 	var t trip
-	t.Query(appendTimer(&timers), `SELECT sale, first_seq, due_at FROM outbox WHERE due_at < NOW(6) - INTERVAL ? MICROSECOND ORDER BY due_at LIMIT ?`, by.Microseconds(), limit)
+	t.Query(appendTimer(&timers), `SELECT sale, first_seq, due_at FROM outbox_timers WHERE due_at < NOW(6) - INTERVAL ? MICROSECOND ORDER BY due_at LIMIT ?`, by.Microseconds(), limit)
 	if err := t.Run(ctx, l.db); err != nil {
 		return nil, fmt.Errorf("read overdue timers: %w", err)
 	}
@@ -110,7 +102,7 @@ func (l *Ledger) PendingOrders(ctx context.Context, saleID string, firstSeqs []i
 		err := rows.Scan(&first, &last)
 		pending[first], spans = nil, append(spans, first, last)
 		return err
-	}, `SELECT first_seq, last_seq FROM outbox WHERE first_seq IN (`+database.Marks(len(firstSeqs))+`) AND sale = ?`, append(database.Numbers(firstSeqs), []byte(saleID))...)
+	}, `SELECT first_seq, last_seq FROM outbox_timers WHERE first_seq IN (`+database.Marks(len(firstSeqs))+`) AND sale = ?`, append(database.Numbers(firstSeqs), []byte(saleID))...)
 	err := timers.Run(ctx, l.db)
 	if err == nil && len(pending) > 0 {
 		firsts := slices.Sorted(maps.Keys(pending))
@@ -147,17 +139,16 @@ func (l *Ledger) RearmTimers(ctx context.Context, saleID string, rearms []Rearm)
 	var t trip
 	for _, r := range rearms {
 		if r.DueAt.IsZero() {
-			t.Exec(`DELETE FROM outbox WHERE sale = ? AND first_seq = ?`, saleID, r.FirstSeq)
+			t.Exec(`DELETE FROM outbox_timers WHERE sale = ? AND first_seq = ?`, saleID, r.FirstSeq)
 		} else {
-			t.Exec(`UPDATE outbox SET due_at = ?, publish_at = IF(?, NOW(6), NULL) WHERE sale = ? AND first_seq = ?`, r.DueAt, r.Publish, saleID, r.FirstSeq)
+			t.Exec(`UPDATE outbox_timers SET due_at = ?, armed_at = NOW(6), publish_at = IF(?, NOW(6), NULL) WHERE sale = ? AND first_seq = ?`, r.DueAt, r.Publish, saleID, r.FirstSeq)
 		}
 	}
-	t.Exec("COMMIT")
-	if err := l.db.InTransaction(ctx, func(conn *sql.Conn) error { return t.Run(ctx, conn) }); err != nil {
+	if err := l.db.Commit(ctx, &t.Trip); err != nil {
 		return fmt.Errorf("rearm timers: %w", err)
 	}
 	if slices.ContainsFunc(rearms, func(r Rearm) bool { return r.Publish }) {
-		l.armed.Store(true)
+		l.TimersLeft.Ring()
 	}
 	return nil
 }
