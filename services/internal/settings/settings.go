@@ -87,8 +87,7 @@ func (s MySQL) RunMigrate(ctx context.Context, schema migrations.Schema, out pro
 
 // Check finds what is missing or wrong, before anything is started.
 func (s Service) Check() error {
-	return cmp.Or(program.Required("MYSQL_DSN", s.MySQLDSN), program.Required("AMQP_URL", s.AMQPURL),
-		program.Required("ADMIN_TOKEN", s.AdminToken), s.CheckAdminToken())
+	return cmp.Or(program.Required("MYSQL_DSN", s.MySQLDSN), program.Required("ADMIN_TOKEN", s.AdminToken), s.CheckAdminToken())
 }
 
 // CheckAdminToken refuses a short one.
@@ -101,6 +100,9 @@ func (s Service) CheckAdminToken() error {
 
 // Broker does not connect yet.
 func (s Service) Broker(log *slog.Logger) (*mq.Client, error) {
+	if err := program.Required("AMQP_URL", s.AMQPURL); err != nil {
+		return nil, err
+	}
 	if !validNamespace.MatchString(s.Namespace) {
 		return nil, program.Setting("NAMESPACE", errors.New("must be 1 to 64 letters, digits or _ . : -"))
 	}
@@ -111,9 +113,9 @@ func (s Service) Broker(log *slog.Logger) (*mq.Client, error) {
 // Webhooks reads one Standard Webhooks secret or, during a rotation, several with commas between.
 func Webhooks(name, secrets string) (all []*webhooks.Webhook, err error) {
 	for secret := range strings.SplitSeq(secrets, ",") {
-		key, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(strings.TrimSpace(secret), "whsec_"))
-		if err != nil || len(key) < minWebhookKeyBytes {
-			return nil, program.Setting(name, fmt.Errorf("must be whsec_ and at least %d bytes in base64; `echo whsec_$(openssl rand -base64 32)` makes one", minWebhookKeyBytes))
+		key, err := WebhookKey(name, secret)
+		if err != nil {
+			return nil, err
 		}
 		webhook, err := webhooks.NewWebhookRaw(key)
 		if err != nil {
@@ -122,4 +124,13 @@ func Webhooks(name, secrets string) (all []*webhooks.Webhook, err error) {
 		all = append(all, webhook)
 	}
 	return all, nil
+}
+
+// WebhookKey decodes one such secret.
+func WebhookKey(name, secret string) ([]byte, error) {
+	key, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(strings.TrimSpace(secret), "whsec_"))
+	if err != nil || len(key) < minWebhookKeyBytes {
+		return nil, program.Setting(name, fmt.Errorf("must be whsec_ and at least %d bytes in base64; `echo whsec_$(openssl rand -base64 32)` makes one", minWebhookKeyBytes))
+	}
+	return key, nil
 }

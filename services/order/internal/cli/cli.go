@@ -1,13 +1,22 @@
 // Package cli is the seckill command. serve.go shows how the service is put together.
 package cli
 
-import "github.com/seckill-go/seckill/services/internal/program"
+import (
+	"github.com/seckill-go/seckill/services/internal/program"
+	"github.com/seckill-go/seckill/services/order/internal/operator"
+)
 
 type commands struct {
 	Migrate migrateCommand `cmd:"" help:"Create or update the tables in MySQL."`
 	Serve   serveCommand   `cmd:"" help:"Run one instance of the order service."`
 	Demo    demoCommand    `cmd:"" help:"Run a sample sale on private servers, until Ctrl-C."`
+	Check   checkCommand   `cmd:"" help:"Try the servers and secrets, and say what would break a promise or slow a sale."`
 	Token   tokenCommand   `cmd:"" help:"Print a buyer's token, signed with the JWT secret."`
+
+	operator.Commands
+
+	Completion completionCommand `cmd:"" help:"Print a script that completes commands, flags and sale ids."`
+	Complete   completeCommand   `cmd:"" hidden:""`
 }
 
 // Main runs a command and returns its exit code.

@@ -9,7 +9,6 @@ import (
 	"runtime"
 	"sync"
 
-	"github.com/redis/go-redis/v9/logging"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/seckill-go/seckill/migrations"
@@ -66,9 +65,8 @@ func openService(ctx context.Context, given serveSettings, log *slog.Logger) (s 
 		return nil, err
 	}
 	// Neither of these clients has connected yet, so a failure here leaks nothing.
-	logging.Disable() // go-redis would print each failure; the breaker logs the change
-	if s.redis, err = redisconn.Open(given.RedisURL, log); err != nil {
-		return nil, program.Setting("REDIS_URL", err)
+	if s.redis, err = given.redis(log); err != nil {
+		return nil, err
 	}
 	if s.Broker, err = given.Broker(log); err != nil {
 		return nil, err

@@ -4,10 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/url"
 	"strings"
 
+	"github.com/redis/go-redis/v9/logging"
+
+	"github.com/seckill-go/seckill/pkg/redisconn"
 	"github.com/seckill-go/seckill/services/internal/program"
 	"github.com/seckill-go/seckill/services/internal/settings"
 	"github.com/seckill-go/seckill/services/order/internal/identity"
@@ -51,7 +55,7 @@ func (s listenSettings) listen() (public, admin net.Listener, err error) {
 
 // check finds what is missing or at odds, before anything is started.
 func (s serveSettings) check() error {
-	if err := cmp.Or(s.Service.Check(), program.Required("REDIS_URL", s.RedisURL), program.Required("PAYMENT_SECRET", s.PaymentSecret)); err != nil {
+	if err := cmp.Or(s.Service.Check(), program.Required("PAYMENT_SECRET", s.PaymentSecret)); err != nil {
 		return err
 	}
 	switch {
@@ -61,6 +65,16 @@ func (s serveSettings) check() error {
 		return program.Setting("JWT_ISSUER", errors.New("and SECKILL_JWT_AUDIENCE are required with SECKILL_JWKS_URL, whose keys may sign tokens for others too"))
 	}
 	return nil
+}
+
+// redis does not connect yet.
+func (s serveSettings) redis(log *slog.Logger) (*redisconn.Client, error) {
+	if err := program.Required("REDIS_URL", s.RedisURL); err != nil {
+		return nil, err
+	}
+	logging.Disable() // go-redis would print each failure; the breaker logs the change
+	client, err := redisconn.Open(s.RedisURL, log)
+	return client, program.Setting("REDIS_URL", err)
 }
 
 func (s serveSettings) origins() (origins []string, err error) {
