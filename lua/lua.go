@@ -21,6 +21,8 @@ var (
 	CacheRead  = load("cache_read.lua")
 	GateClaim  = load("gate_stock.lua", "gate_claim.lua")
 	GateSettle = load("gate_stock.lua", "gate_settle.lua")
+	FunnelAdd  = load("funnel_add.lua")
+	FunnelRead = load("funnel_read.lua")
 )
 
 // load joins shared files and an operation into one script. With the "#!lua"

@@ -16,6 +16,7 @@ import (
 	"github.com/seckill-go/seckill/pkg/mq"
 	"github.com/seckill-go/seckill/pkg/ratelimit"
 	"github.com/seckill-go/seckill/services/internal/web"
+	"github.com/seckill-go/seckill/services/order/internal/console"
 	"github.com/seckill-go/seckill/services/order/internal/flow"
 	"github.com/seckill-go/seckill/services/order/internal/identity"
 	"github.com/seckill-go/seckill/services/order/internal/ledger"
@@ -75,7 +76,7 @@ func (a *API) Public() http.Handler {
 	return cors.New(cors.Options{
 		AllowedOrigins: a.CORSOrigins,
 		AllowedHeaders: []string{"Authorization", "Content-Type", "Idempotency-Key", "If-None-Match"},
-		ExposedHeaders: []string{"ETag", "Retry-After", "X-RateLimit-Limit", "X-RateLimit-Remaining", "X-RateLimit-Reset"},
+		ExposedHeaders: []string{"Age", "Date", "ETag", "Retry-After", "X-RateLimit-Limit", "X-RateLimit-Remaining", "X-RateLimit-Reset"},
 		MaxAge:         7200, // spares the crowd a preflight at the opening
 	}).Handler(mux)
 }
@@ -91,6 +92,7 @@ func (a *API) Admin() http.Handler {
 		"POST /admin/v1/sales/{sale}/extend":        a.extend,
 		"GET /admin/v1/sales/{sale}/orders":         a.listOrders,
 		"GET /admin/v1/sales/{sale}/audit":          a.audit,
+		"GET /admin/v1/sales/{sale}/live":           a.live,
 		"GET /admin/v1/orders/{id}":                 a.showOrder,
 		"POST /admin/v1/orders/{id}/cancel":         a.cancelOrder,
 		"GET /admin/v1/refunds":                     a.listRefunds,
@@ -103,5 +105,6 @@ func (a *API) Admin() http.Handler {
 		web.ProfileRoute:                            web.Profile,
 	})
 	mux.Handle("GET /metrics", promhttp.Handler())
+	console.Mount(mux, false)
 	return mux
 }

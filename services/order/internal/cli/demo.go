@@ -9,32 +9,26 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/seckill-go/seckill/migrations"
-	"github.com/seckill-go/seckill/pkg/client"
 	"github.com/seckill-go/seckill/pkg/servers"
 	"github.com/seckill-go/seckill/services/internal/program"
 	"github.com/seckill-go/seckill/services/internal/settings"
-	"github.com/seckill-go/seckill/services/order/internal/identity"
+	"github.com/seckill-go/seckill/services/order/internal/console"
+	"github.com/seckill-go/seckill/services/order/internal/shop"
 )
 
-var demoSale = client.NewSale{
-	ID: "spring-drop", Currency: "USD",
-	Terms: client.Terms{Name: "Spring drop", PaymentWindow: client.Duration(55 * time.Second), PaymentGrace: new(client.Duration(5 * time.Second))},
-	Items: []client.NewItem{{SKU: "eu42", Name: "EU 42", Price: 19900, Stock: 500}},
-}
-
 const demoWelcome = `
-The sale "%[1]s" is open. Buy as alice:
+The sale is open. Buy in the storefront, then send a crowd from the console and watch where it is stopped.
+
+  Storefront  %[2]s
+  Console     %[5]s
+
+Or buy as alice. An order left unpaid for a minute goes back on sale:
 
   curl -X POST %[2]s/v1/sales/%[1]s/orders -H 'Idempotency-Key: first' -H 'Authorization: Bearer %[3]s'
-
-Watch the stock. An order left unpaid for a minute goes back on sale:
-
-  curl %[2]s/v1/sales/%[1]s
 
 For other buyers' tokens, payments and the admin API, load the demo's settings:
 
@@ -42,16 +36,28 @@ For other buyers' tokens, payments and the admin API, load the demo's settings:
 
 Ctrl-C stops everything and deletes the data.`
 
-type demoCommand struct{ listenSettings }
-
-func (c demoCommand) Run(ctx context.Context, out program.Output) error {
-	if err := c.run(ctx, out); ctx.Err() == nil {
-		return err
-	}
-	return nil // Ctrl-C, at whatever stage
+type demoCommand struct {
+	All  demoAllCommand  `cmd:"" default:"withargs" help:"Run everything on private servers, until Ctrl-C. This is what demo alone does."`
+	Shop demoShopCommand `cmd:"" help:"Run only the storefront, its stand-ins and the sample sales, against a deployment."`
 }
 
-func (c demoCommand) run(ctx context.Context, out program.Output) error {
+type demoAllCommand struct{ listenSettings }
+
+func (c demoAllCommand) Run(ctx context.Context, out program.Output) error {
+	return untilStopped(ctx, c.run(ctx, out))
+}
+
+// untilStopped makes Ctrl-C a success, at whatever stage it came.
+func untilStopped(ctx context.Context, err error) error {
+	select {
+	case <-ctx.Done():
+		return nil
+	default:
+		return err
+	}
+}
+
+func (c demoAllCommand) run(ctx context.Context, out program.Output) error {
 	public, admin, err := c.listen() // first, so that a taken port costs no wait
 	if err != nil {
 		return err
@@ -62,49 +68,69 @@ func (c demoCommand) run(ctx context.Context, out program.Output) error {
 	}
 	defer set.Stop()
 
-	given := serveSettings{
-		Service:       settings.Service{MySQL: settings.MySQL{MySQLDSN: set.MySQL.URL}, AMQPURL: set.RabbitMQ.URL, Namespace: "seckill", AdminToken: rand.Text()},
-		RedisURL:      set.Redis.URL,
-		tokenSettings: tokenSettings{JWTSecret: rand.Text() + rand.Text()},
-		PaymentSecret: "whsec_" + base64.StdEncoding.EncodeToString([]byte(rand.Text())),
-	}
+	given, log := demoSettings(set), program.NewLog(slog.LevelWarn)
 	if _, err := given.Migrate(ctx, migrations.Order); err != nil {
 		return err
 	}
-	s, err := openService(ctx, given, program.NewLog(slog.LevelWarn))
+	s, err := openService(ctx, given, log)
 	if err != nil {
 		return err
 	}
 	defer s.close()
+	store, err := demoShopCommand{
+		URL: "http://" + public.Addr().String(), AdminURL: "http://" + admin.Addr().String(),
+		AdminToken: given.AdminToken, tokenSettings: given.tokenSettings, PaymentSecret: given.PaymentSecret,
+	}.open(log)
+	if err != nil {
+		return err
+	}
+	s.demo = func(public, admin http.Handler) (http.Handler, http.Handler) {
+		withCrowd := http.NewServeMux()
+		withCrowd.Handle("/", admin)
+		console.Mount(withCrowd, true)
+		store.MountCrowd(withCrowd)
+		return store.Handler(public), withCrowd
+	}
+
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return s.serve(ctx, public, admin) })
-	group.Go(func() error {
-		return openDemoSale(ctx, out, given, "http://"+public.Addr().String(), "http://"+admin.Addr().String())
-	})
+	group.Go(func() error { store.Run(ctx); return nil })
+	group.Go(func() error { return welcome(ctx, out, given, store) })
 	return group.Wait()
 }
 
-// openDemoSale creates the sale and says how to buy from it. It returns when ctx ends.
-func openDemoSale(ctx context.Context, out program.Output, given serveSettings, publicURL, adminURL string) (err error) {
-	direct := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}} // past any HTTP_PROXY
-	if _, err := client.NewAdmin(adminURL, given.AdminToken, client.Options{HTTPClient: direct}).CreateSale(ctx, demoSale); err != nil {
+func demoSettings(set *servers.Set) serveSettings {
+	return serveSettings{
+		Service:        settings.Service{MySQL: settings.MySQL{MySQLDSN: set.MySQL.URL}, AMQPURL: set.RabbitMQ.URL, Namespace: "seckill", AdminToken: rand.Text()},
+		RedisURL:       set.Redis.URL,
+		tokenSettings:  tokenSettings{JWTSecret: rand.Text() + rand.Text()},
+		PaymentSecret:  "whsec_" + base64.StdEncoding.EncodeToString([]byte(rand.Text())),
+		TrustedProxies: []string{"127.0.0.0/8", "::1"}, // so that a crowd from this machine can have many addresses
+	}
+}
+
+// welcome creates the sample sales and says how to buy from them. It returns when ctx ends.
+func welcome(ctx context.Context, out program.Output, given serveSettings, store *shop.Shop) (err error) {
+	if err := store.Stock(ctx); err != nil {
 		return err
 	}
 	demo := struct {
-		Sale     string `json:"sale"`
-		URL      string `json:"url"`
-		AdminURL string `json:"admin_url"`
-		Token    string `json:"token"`
-		Settings string `json:"settings"`
-	}{Sale: demoSale.ID, URL: publicURL, AdminURL: adminURL}
-	if demo.Token, err = identity.Mint(given.JWTSecret, identity.Audience{}, "alice", 24*time.Hour); err != nil {
+		Sale       string `json:"sale"`
+		URL        string `json:"url"`
+		AdminURL   string `json:"admin_url"`
+		ConsoleURL string `json:"console_url"`
+		Token      string `json:"token"`
+		Settings   string `json:"settings"`
+	}{Sale: shop.SampleSale, URL: store.URL, AdminURL: store.AdminURL}
+	demo.ConsoleURL = demo.AdminURL + "/#/sales/" + demo.Sale + "?token=" + given.AdminToken
+	if demo.Token, err = store.Mint("alice"); err != nil {
 		return err
 	}
 	if demo.Settings, err = saveSettings(given, demo.AdminURL); err != nil {
 		return err
 	}
 	defer os.Remove(demo.Settings)
-	if err := out.Print(demo, fmt.Sprintf(demoWelcome, demo.Sale, demo.URL, demo.Token, demo.Settings)); err != nil {
+	if err := out.Print(demo, fmt.Sprintf(demoWelcome, demo.Sale, demo.URL, demo.Token, demo.Settings, demo.ConsoleURL)); err != nil {
 		return err
 	}
 	<-ctx.Done()

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"net/http"
 	"runtime"
 	"sync"
 
@@ -21,6 +22,7 @@ import (
 	"github.com/seckill-go/seckill/services/order/internal/api"
 	"github.com/seckill-go/seckill/services/order/internal/expiry"
 	"github.com/seckill-go/seckill/services/order/internal/flow"
+	"github.com/seckill-go/seckill/services/order/internal/funnel"
 	"github.com/seckill-go/seckill/services/order/internal/identity"
 	"github.com/seckill-go/seckill/services/order/internal/ledger"
 )
@@ -44,6 +46,8 @@ func (c serveCommand) Run(ctx context.Context) error {
 type service struct {
 	api.Config
 	redis *redisconn.Client
+	// demo, if set, adds to what the two listeners serve.
+	demo func(public, admin http.Handler) (http.Handler, http.Handler)
 }
 
 // openService checks the settings and the schema. Of the three servers it needs only MySQL.
@@ -109,13 +113,18 @@ func (s *service) serve(ctx context.Context, public, admin net.Listener) error {
 	if err != nil {
 		return err
 	}
+	publicHandler, adminHandler := handlers.Public(), handlers.Admin()
+	if s.demo != nil {
+		publicHandler, adminHandler = s.demo(publicHandler, adminHandler)
+	}
 	var background sync.WaitGroup
 	defer background.Wait()
 	group, ctx := errgroup.WithContext(ctx)
 	background.Go(func() { expiry.New(s.Ledger, s.Flow, s.Broker, s.Log).Run(ctx) })
 	background.Go(func() { announce.Run(ctx, s.Ledger, s.Broker, s.Log) })
-	group.Go(func() error { return web.Serve(ctx, public, handlers.Public(), s.Log) })
-	group.Go(func() error { return web.Serve(ctx, admin, handlers.Admin(), s.Log) })
+	background.Go(func() { program.Repeat(ctx, s.Log, "live funnel", funnel.Interval, s.Flow.Funnel.Flush) })
+	group.Go(func() error { return web.Serve(ctx, public, publicHandler, s.Log) })
+	group.Go(func() error { return web.Serve(ctx, admin, adminHandler, s.Log) })
 	s.Log.Info("serving", "listen", public.Addr().String(), "admin_listen", admin.Addr().String(), "version", program.Version())
 	defer s.Log.Info("stopping")
 	return group.Wait()
@@ -124,6 +133,7 @@ func (s *service) serve(ctx context.Context, public, admin net.Listener) error {
 // close finishes the batches under way, and then disconnects.
 func (s *service) close() {
 	s.Flow.Close()
+	_ = s.Flow.Funnel.Flush(context.Background()) // the last second's counts, if Redis is there
 	s.Broker.Close()
 	if err := errors.Join(s.Ledger.Close(), s.redis.Close()); err != nil {
 		s.Log.Warn("disconnecting failed", "error", err)

@@ -28,6 +28,7 @@ var (
 // Buy takes a purchase all the way. created is false for a repeat of a key.
 func (f *Flow) Buy(ctx context.Context, caller Caller, saleID string, buy sale.Buy) (order sale.Order, created bool, err error) {
 	p := purchase{Flow: f, buy: buy, arrived: time.Now()}
+	defer func() { p.count(saleID, caller, created, err) }()
 	if p.snap, err = f.recent(ctx, saleID); err != nil {
 		return order, false, err
 	}
@@ -49,6 +50,7 @@ func (f *Flow) Buy(ctx context.Context, caller Caller, saleID string, buy sale.B
 	if err != nil {
 		return order, false, err
 	}
+	p.throughGate = true
 	result, err := f.Apply(ctx, saleID, p.buy)
 	if result.After != nil {
 		ticket.Done(result.After.Sale)
@@ -61,9 +63,10 @@ func (f *Flow) Buy(ctx context.Context, caller Caller, saleID string, buy sale.B
 // purchase is a request on its way to the ledger.
 type purchase struct {
 	*Flow
-	buy     sale.Buy
-	arrived time.Time
-	snap    *snapshot
+	buy         sale.Buy
+	arrived     time.Time
+	snap        *snapshot
+	throughGate bool
 }
 
 // refuseFromMemory returns the 409 that the ledger would give, if memory can be

@@ -13,6 +13,7 @@ import (
 	"github.com/seckill-go/seckill/pkg/batch"
 	"github.com/seckill-go/seckill/pkg/cache"
 	"github.com/seckill-go/seckill/pkg/ratelimit"
+	"github.com/seckill-go/seckill/services/order/internal/funnel"
 	"github.com/seckill-go/seckill/services/order/internal/gate"
 	"github.com/seckill-go/seckill/services/order/internal/ledger"
 	"github.com/seckill-go/seckill/services/order/internal/metrics"
@@ -30,6 +31,8 @@ const (
 type Flow struct {
 	// Known is the Bloom filter of sale ids.
 	Known *cache.Filter
+	// Funnel counts where purchases end.
+	Funnel *funnel.Funnel
 
 	ledger *ledger.Ledger
 	gate   *gate.Gate
@@ -44,6 +47,7 @@ type Caller struct{ Buyer, Address string }
 // New returns a Flow.
 func New(l *ledger.Ledger, client redis.UniversalClient, namespace string) *Flow {
 	f := &Flow{
+		Funnel: funnel.New(client, namespace),
 		ledger: l,
 		gate:   gate.New(client, namespace),
 		limits: ratelimit.New(client, ratelimit.Options{Prefix: namespace}),
@@ -76,6 +80,7 @@ func (f *Flow) CreateSale(ctx context.Context, draft sale.Draft) (*sale.Sale, er
 	if err := f.ledger.CreateSale(ctx, s); err != nil {
 		return nil, err
 	}
+	f.Funnel.Saw(s)
 	time.Sleep(filterFreshness)
 	return s, nil
 }
@@ -83,7 +88,11 @@ func (f *Flow) CreateSale(ctx context.Context, draft sale.Draft) (*sale.Sale, er
 // Apply sends a command to the ledger, and learns from the answer how the sale stands.
 func (f *Flow) Apply(ctx context.Context, saleID string, command sale.Command) (ledger.Result, error) {
 	result, err := f.ledger.Apply(ctx, saleID, command)
-	if v, ok := f.views.GetIfPresent(saleID); ok && result.After != nil {
+	if result.After == nil {
+		return result, err
+	}
+	f.Funnel.Saw(result.After.Sale)
+	if v, ok := f.views.GetIfPresent(saleID); ok {
 		v.sawUnderLock(result.After)
 	}
 	return result, err

@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"net/http/httputil"
+	"net/url"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/seckill-go/seckill/services/internal/program"
+	"github.com/seckill-go/seckill/services/internal/settings"
+	"github.com/seckill-go/seckill/services/internal/web"
+	"github.com/seckill-go/seckill/services/order/internal/identity"
+	"github.com/seckill-go/seckill/services/order/internal/shop"
+)
+
+type demoShopCommand struct {
+	ShopListen string `default:"127.0.0.1:8083" help:"Address of the storefront."`
+	URL        string `name:"url" default:"http://127.0.0.1:8080" help:"The deployment's public API."`
+	AdminURL   string `name:"admin-url" default:"http://127.0.0.1:8081" help:"Its admin API, where the sample sales are created."`
+	AdminToken string `secret:"" placeholder:"TOKEN" help:"Bearer token of the admin API."`
+	tokenSettings
+	PaymentSecret string `secret:"" placeholder:"whsec_..." help:"Standard Webhooks secret of payment notices."`
+}
+
+func (c demoShopCommand) Run(ctx context.Context, out program.Output) error {
+	return untilStopped(ctx, c.run(ctx, out))
+}
+
+func (c demoShopCommand) run(ctx context.Context, out program.Output) error {
+	log := program.NewLog(slog.LevelInfo)
+	store, err := c.open(log)
+	if err != nil {
+		return err
+	}
+	listener, err := program.Listen("SHOP_LISTEN", c.ShopListen)
+	if err != nil {
+		return err
+	}
+	target, _ := url.Parse(c.URL) // open has checked it
+	proxy := httputil.NewSingleHostReverseProxy(target)
+	proxy.ErrorLog = slog.NewLogLogger(log.Handler(), slog.LevelDebug) // /readyz tells of an outage
+
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return web.Serve(ctx, listener, store.Handler(proxy), log) })
+	group.Go(func() error { store.Run(ctx); return nil })
+	group.Go(func() error {
+		if err := store.Stock(ctx); err != nil {
+			return err
+		}
+		address := "http://" + listener.Addr().String()
+		return out.Print(struct {
+			URL string `json:"url"`
+		}{address}, "The storefront is at "+address+". It signs in anyone and pays for anything: keep it away from real sales.")
+	})
+	return group.Wait()
+}
+
+// open checks the settings.
+func (c demoShopCommand) open(log *slog.Logger) (*shop.Shop, error) {
+	mint := func(buyer string) (string, error) {
+		return identity.Mint(c.JWTSecret, c.audience(), buyer, 24*time.Hour)
+	}
+	_, badJWTSecret := mint("anyone")
+	_, badPaymentSecret := settings.Webhooks("PAYMENT_SECRET", c.PaymentSecret)
+	if err := cmp.Or(checkHTTPURL("URL", c.URL), checkHTTPURL("ADMIN_URL", c.AdminURL), program.Required("ADMIN_TOKEN", c.AdminToken),
+		program.Required("JWT_SECRET", c.JWTSecret), program.Setting("JWT_SECRET", badJWTSecret),
+		program.Required("PAYMENT_SECRET", c.PaymentSecret), badPaymentSecret); err != nil {
+		return nil, err
+	}
+	secret, _, _ := strings.Cut(c.PaymentSecret, ",")
+	return shop.New(shop.Config{URL: c.URL, AdminURL: c.AdminURL, AdminToken: c.AdminToken, PaymentSecret: strings.TrimSpace(secret), Mint: mint, Log: log}), nil
+}
+
+func checkHTTPURL(name, address string) error {
+	if parsed, err := url.Parse(address); err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+		return program.Setting(name, errors.New("must be a URL such as http://127.0.0.1:8080"))
+	}
+	return nil
+}
