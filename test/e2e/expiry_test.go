@@ -53,7 +53,8 @@ func TestSweeperExpiresWhatRabbitMQLost(t *testing.T) {
 
 func TestCancelsAndExpiryReturnAUnitOnce(t *testing.T) {
 	t.Parallel()
-	_, a, b := rig.Pair(t)
+	d, a, b := rig.Pair(t)
+	heard := d.Subscribe()
 	a.CreateSale("s", 5, quickExpiry, noLimits)
 	order := a.Buy("s", "ann", "", "").Order(t)
 	time.Sleep(time.Until(order.ExpiresAt.Add(100 * time.Millisecond))) // about when its timer fires
@@ -65,6 +66,7 @@ func TestCancelsAndExpiryReturnAUnitOnce(t *testing.T) {
 	}))
 	want := map[string]string{"cancelled": "200", "expired": "409 order_not_pending"}[a.Orders("s")[0].Status]
 	equal(t, "answers", answers, counts{want: 12})
+	equal(t, "event ids", len(distinct(t, awaitEvents(t, d, heard, 1))), 1)
 	equal(t, "item", a.Item("s"), rig.Item{Stock: 5, Available: 5})
 	a.Audit("s")
 }

@@ -19,7 +19,8 @@ func payment(t *testing.T, answer rig.Answer) rig.Payment {
 }
 
 func TestP5PaymentsRaceExpiry(t *testing.T) {
-	_, a, b := rig.Pair(t)
+	d, a, b := rig.Pair(t)
+	dispatch := d.StartDispatch()
 	a.CreateSale("s", 200, `"payment_window":"2s","payment_grace":"0s"`)
 	bought := race(200, both(a, b), func(in *rig.Instance, i int) rig.Answer { return in.Buy("s", buyer(i), "", "") })
 	answers := race(200, both(a, b), func(in *rig.Instance, i int) rig.Answer {
@@ -47,6 +48,7 @@ func TestP5PaymentsRaceExpiry(t *testing.T) {
 		t.Errorf("%d payments were late: there was no race", len(refunds))
 	}
 	equal(t, "item", a.Item("s"), rig.Item{Stock: 200, Available: len(refunds), Sold: 200 - len(refunds)})
+	equal(t, "shipments", len(a.AwaitShipments(dispatch, "s")), 200-len(refunds))
 	a.Audit("s")
 }
 
@@ -67,7 +69,7 @@ func TestPaymentAfterResaleIsRefunded(t *testing.T) {
 
 func TestRepeatedPaymentCountsOnce(t *testing.T) {
 	t.Parallel()
-	_, a, b := rig.Pair(t)
+	d, a, b := rig.Pair(t)
 	a.CreateSale("s", 5)
 	order := a.Buy("s", "ann", "", "").Order(t)
 	for _, answer := range race(10, both(a, b), func(in *rig.Instance, _ int) rig.Answer { return in.Pay("p", order) }) {
@@ -75,6 +77,7 @@ func TestRepeatedPaymentCountsOnce(t *testing.T) {
 	}
 	equal(t, "item", a.Item("s"), rig.Item{Stock: 5, Available: 4, Sold: 1})
 	equal(t, "refunds", len(a.Refunds("")), 0)
+	equal(t, "shipments", len(a.AwaitShipments(d.StartDispatch(), "s")), 1)
 	if order = b.As("ann", "GET", "/v1/orders/"+order.ID, "").Order(t); order.Status != "paid" || order.PaymentID != "p" || order.PaidAt.IsZero() {
 		t.Errorf("the order is %+v", order)
 	}
@@ -164,11 +167,12 @@ func TestPaymentNeedsAGoodSignature(t *testing.T) {
 
 func TestFreeOrderIsPaidAtOnceAndNeverExpires(t *testing.T) {
 	t.Parallel()
-	_, a, b := rig.Pair(t)
+	d, a, b := rig.Pair(t)
 	a.Admin("POST", "/sales", `{"id":"s","currency":"USD",`+quickExpiry+
 		`,"items":[{"sku":"free","price":0,"stock":1},{"sku":"dear","price":1,"stock":1}]}`).Want(t, "201")
 	order := a.Buy("s", "ann", "", `{"sku":"free"}`).Want(t, "201").Order(t)
 	equal(t, "status", order.Status, "paid")
+	equal(t, "shipments", len(a.AwaitShipments(d.StartDispatch(), "s")), 1)
 	a.Buy("s", "bob", "", `{"sku":"dear"}`).Want(t, "201")
 	awaitMetric(t, 7*time.Second, "seckill_expiry_lateness_seconds_count", 1, a, b)
 	equal(t, "order", b.Admin("GET", "/orders/"+order.ID, "").Order(t), order)

@@ -89,6 +89,7 @@ type Page struct {
 	Sales      []Sale
 	Orders     []Order
 	Refunds    []Refund
+	Shipments  []Shipment
 	NextCursor string `json:"next_cursor"`
 }
 

@@ -19,7 +19,7 @@ import (
 	"github.com/seckill-go/seckill/pkg/servers/servertest"
 )
 
-// Instance is a running seckill serve.
+// Instance is a running seckill serve, or dispatch's.
 type Instance struct {
 	*servers.Process
 	URL, AdminURL string

@@ -1,8 +1,9 @@
-// Package rig runs the real seckill program on real servers, and calls it as a
+// Package rig runs the real programs on real servers, and calls them as a
 // user would. It shares no types with the service.
 package rig
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -28,20 +29,20 @@ const (
 	PaymentSecret = "whsec_dGVzdC1vbmx5LXBheW1lbnQtc2VjcmV0"
 )
 
-// Program is the path of the seckill that Main built.
-var Program string
+// programs is the folder that Main built into.
+var programs string
 
-// Main is the body of TestMain. It builds seckill, with the race detector if the tests have it.
+// Main is the body of TestMain. It builds the programs, with the race detector if the tests have it.
 func Main(m *testing.M) {
 	dir, err := os.MkdirTemp("", "seckill-test-")
 	if err != nil {
 		panic(err)
 	}
 	defer os.RemoveAll(dir)
-	Program = filepath.Join(dir, "seckill")
+	programs = dir
 	info, _ := debug.ReadBuildInfo()
 	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-	build := exec.Command("go", "build", fmt.Sprintf("-race=%t", race), "-o", Program, "github.com/seckill-go/seckill/services/order/cmd/seckill")
+	build := exec.Command("go", "build", fmt.Sprintf("-race=%t", race), "-o", dir, "github.com/seckill-go/seckill/services/...", "github.com/seckill-go/seckill/examples/...")
 	if output, err := build.CombinedOutput(); err != nil {
 		panic(string(output))
 	}
@@ -93,6 +94,7 @@ func (d *Deployment) environment(overrides []string) []string {
 		"SECKILL_NAMESPACE=" + d.Namespace,
 		"SECKILL_LISTEN=127.0.0.1:0",
 		"SECKILL_ADMIN_LISTEN=127.0.0.1:0",
+		"SECKILL_DISPATCH_LISTEN=127.0.0.1:0",
 		"SECKILL_JWT_SECRET=" + JWTSecret,
 		"SECKILL_ADMIN_TOKEN=" + AdminToken,
 		"SECKILL_PAYMENT_SECRET=" + PaymentSecret,
@@ -103,18 +105,24 @@ func (d *Deployment) environment(overrides []string) []string {
 // Spawn starts a seckill command. Variables in overrides replace the deployment's.
 func (d *Deployment) Spawn(overrides []string, args ...string) *servers.Process {
 	d.t.Helper()
-	process, err := servers.Spawn(filepath.Join(d.t.TempDir(), "output"), d.environment(overrides), Program, args...)
+	return d.SpawnProgram("seckill", overrides, args...)
+}
+
+// SpawnProgram is Spawn for any of the programs.
+func (d *Deployment) SpawnProgram(program string, overrides []string, args ...string) *servers.Process {
+	d.t.Helper()
+	process, err := servers.Spawn(filepath.Join(d.t.TempDir(), "output"), d.environment(overrides), filepath.Join(programs, program), args...)
 	servertest.Check(d.t, err)
 	d.t.Cleanup(func() {
 		process.Kill()
 		output := process.Output()
 		for _, banned := range []string{"DATA RACE", "panic", JWTSecret, AdminToken, PaymentSecret, password(d.DSN), password(d.RedisURL), password(d.AMQPURL)} {
 			if strings.Contains(output, banned) {
-				d.t.Errorf("seckill printed %q", banned)
+				d.t.Errorf("%s printed %q", program, banned)
 			}
 		}
 		if d.t.Failed() {
-			d.t.Logf("seckill %v printed:\n%s", args, output)
+			d.t.Logf("%s %v printed:\n%s", program, args, output)
 		}
 	})
 	return process
@@ -125,7 +133,13 @@ func password(url string) string { return regexp.MustCompile(`:(\w+)@`).FindStri
 // Run runs a seckill command to its end.
 func (d *Deployment) Run(overrides []string, args ...string) (output string, exitCode int) {
 	d.t.Helper()
-	process := d.Spawn(overrides, args...)
+	return d.RunProgram("seckill", overrides, args...)
+}
+
+// RunProgram is Run for any of the programs.
+func (d *Deployment) RunProgram(program string, overrides []string, args ...string) (output string, exitCode int) {
+	d.t.Helper()
+	process := d.SpawnProgram(program, overrides, args...)
 	ctx, cancel := context.WithTimeout(d.t.Context(), time.Minute)
 	defer cancel()
 	exitCode, err := process.Wait(ctx)
@@ -133,12 +147,17 @@ func (d *Deployment) Run(overrides []string, args ...string) (output string, exi
 	return process.Output(), exitCode
 }
 
-var serving = regexp.MustCompile(`"listen":"([^"]+)","admin_listen":"([^"]+)"`)
+var serving = regexp.MustCompile(`"listen":"([^"]+)"(?:,"admin_listen":"([^"]+)")?`)
 
 // Start runs an instance until the test ends.
 func (d *Deployment) Start(overrides ...string) *Instance {
 	d.t.Helper()
-	process := d.Spawn(overrides, "serve")
+	return d.serve("seckill", overrides)
+}
+
+func (d *Deployment) serve(program string, overrides []string) *Instance {
+	d.t.Helper()
+	process := d.SpawnProgram(program, overrides, "serve")
 	var addresses []string
 	servertest.Check(d.t, process.Await(d.t.Context(), func(context.Context) error {
 		if addresses = serving.FindStringSubmatch(process.Output()); addresses == nil {
@@ -146,7 +165,7 @@ func (d *Deployment) Start(overrides ...string) *Instance {
 		}
 		return nil
 	}))
-	return NewInstance(d.t, process, "http://"+addresses[1], "http://"+addresses[2])
+	return NewInstance(d.t, process, "http://"+addresses[1], "http://"+cmp.Or(addresses[2], addresses[1]))
 }
 
 // Exec runs SQL behind the service's back.
