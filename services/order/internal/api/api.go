@@ -97,6 +97,7 @@ func (a *API) Admin() http.Handler {
 		"POST /admin/v1/orders/{id}/cancel":         a.cancelOrder,
 		"GET /admin/v1/refunds":                     a.listRefunds,
 		"POST /admin/v1/refunds/{payment}/done":     a.markRefunded,
+		"GET /admin/v1/servers":                     a.servers,
 		"GET /admin/v1/changes":                     a.listChanges,
 		"GET /admin/v1/dead-letters":                a.listDeadLetters,
 		"POST /admin/v1/dead-letters/replay":        a.replayDeadLetters,

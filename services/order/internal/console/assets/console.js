@@ -50,8 +50,8 @@ async function route() {
 }
 
 async function showServers() {
-  const { servers } = await admin("GET", "/servers").catch(() => ({}));
-  show($("#servers"), servers ?? null, () => (servers
+  const servers = await admin("GET", "/servers").catch(() => null);
+  show($("#servers"), servers, () => (servers
     ? Object.entries(SERVERS).map(([key, name]) => (servers[key] ? badge("good", `${name} up`) : badge("bad", `${name} down`)))
     : badge("bad", "This instance is not answering")));
 }

@@ -88,6 +88,6 @@ function auditTab({ id }) {
 
 const changesTab = ({ id }) => pagedTable(path`/changes?sale=${id}`, "changes", {
   Time: (change) => time(change.at),
-  Change: (change) => change.kind,
+  Change: (change) => h("code", {}, change.action),
   Content: (change) => h("pre", {}, JSON.stringify(change.content)),
 }, "Nothing has been changed.");

@@ -71,7 +71,7 @@ function list(name, fields, values, whenEmpty) {
 
 // minorUnits reads a price as people write it. A comma could mean either thousands or decimals.
 function minorUnits(price, currency, fieldName) {
-  const digits = decimals(currency.toUpperCase());
+  const digits = decimals(currency);
   const [, whole, fraction = ""] = /^(\d+)(?:\.(\d*?)0*)?$/.exec(price) ?? [];
   if (whole && fraction.length <= digits) return Number(whole + fraction.padEnd(digits, "0"));
   throw Object.assign(new Error(`Write a price in ${currency} as ${(1299).toFixed(digits)}, with no other signs.`), { problem: { field: fieldName } });
