@@ -92,6 +92,15 @@ func (p *Process) Wait(ctx context.Context) (int, error) {
 	}
 }
 
+// Succeed waits for the process, and fails unless its exit code is 0.
+func (p *Process) Succeed(ctx context.Context) error {
+	code, err := p.Wait(ctx)
+	if code != 0 {
+		return p.failure()
+	}
+	return err
+}
+
 // Output is all that the process has printed.
 func (p *Process) Output() string {
 	output, _ := os.ReadFile(p.log)

@@ -2,50 +2,95 @@ package servers
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 )
 
 // StartRabbitMQ starts one RabbitMQ node.
 func StartRabbitMQ(ctx context.Context) (*Server, error) {
-	return start(ctx, "rabbitmq-server", func(ctx context.Context, s *Server) error {
-		s.URL = fmt.Sprintf("amqp://seckill:%s@%s/", s.password, s.Address)
-		epmdPort, epmdErr := FreePort()
-		distributionPort, distributionErr := FreePort()
-		config := fmt.Sprintf("listeners.tcp.1 = %s\ndistribution.listener.interface = 127.0.0.1\n"+
-			"default_user = seckill\ndefault_pass = %s\n", s.Address, s.password)
-		if err := errors.Join(epmdErr, distributionErr,
-			s.write("rabbitmq.conf", config), s.write("plugins", "[]."), s.write("env.conf", "")); err != nil {
+	return start(ctx, "rabbitmq-server", rand.Text(), func(ctx context.Context, s *Server) error {
+		epmdPort, err := FreePort()
+		if err != nil {
 			return err
 		}
-
-		// The epmd that a node starts for itself is a daemon, and would outlive it.
-		if err := s.spawn(nil, "epmd", "-port", epmdPort, "-address", "127.0.0.1"); err != nil {
+		if err := launchEPMD(ctx, s, epmdPort); err != nil {
 			return err
 		}
-		if err := s.Await(ctx, listening(loopback(epmdPort))); err != nil {
-			return err
-		}
-		if err := s.spawn([]string{
-			"HOME=" + s.dir,
-			"ERL_EPMD_PORT=" + epmdPort,
-			"ERL_EPMD_ADDRESS=127.0.0.1",
-			"ERL_CRASH_DUMP_SECONDS=0",
-			"RABBITMQ_NODENAME=seckill@localhost",
-			"RABBITMQ_DIST_PORT=" + distributionPort,
-			"RABBITMQ_CONF_ENV_FILE=" + s.path("env.conf"),
-			"RABBITMQ_CONFIG_FILE=" + s.path("rabbitmq.conf"),
-			"RABBITMQ_ENABLED_PLUGINS_FILE=" + s.path("plugins"),
-			"RABBITMQ_MNESIA_BASE=" + s.path("data"),
-			"RABBITMQ_LOG_BASE=" + s.path("log"),
-		}, unwrapped(s.program)); err != nil {
-			return err
-		}
-		return s.Await(ctx, listening(s.Address))
+		return launchRabbitMQ(ctx, s, "seckill@localhost", epmdPort)
 	})
+}
+
+// StartRabbitMQCluster starts three nodes as one cluster. Its URL is theirs, with commas between.
+func StartRabbitMQCluster(ctx context.Context) (*Cluster, error) {
+	c := new(Cluster)
+	return c, c.orStop(formRabbitMQCluster(ctx, c))
+}
+
+func formRabbitMQCluster(ctx context.Context, c *Cluster) error {
+	epmd, err := start(ctx, "epmd", "", func(ctx context.Context, s *Server) error { return launchEPMD(ctx, s, s.port) })
+	if err != nil {
+		return err
+	}
+	c.helpers = append(c.helpers, epmd)
+	password, urls := rand.Text(), []string{}
+	for _, name := range []string{"a@localhost", "b@localhost", "c@localhost"} {
+		node, err := start(ctx, "rabbitmq-server", password, func(ctx context.Context, s *Server) error {
+			return launchRabbitMQ(ctx, s, name, epmd.port)
+		})
+		if err != nil {
+			return err
+		}
+		if c.Nodes, urls = append(c.Nodes, node), append(urls, node.URL); len(c.Nodes) == 1 {
+			continue
+		}
+		for _, command := range [][]string{{"stop_app"}, {"join_cluster", "a@localhost"}, {"start_app"}} {
+			if err := node.rabbitmqctl(ctx, command...); err != nil {
+				return err
+			}
+		}
+	}
+	c.URL = strings.Join(urls, ",")
+	return nil
+}
+
+// launchEPMD starts Erlang's name server. The one that a node would start is a daemon, and would outlive it.
+func launchEPMD(ctx context.Context, s *Server, port string) error {
+	if err := s.spawn(nil, "epmd", "-port", port, "-address", "127.0.0.1"); err != nil {
+		return err
+	}
+	return s.Await(ctx, listening(loopback(port)))
+}
+
+func launchRabbitMQ(ctx context.Context, s *Server, name, epmdPort string) error {
+	s.URL = fmt.Sprintf("amqp://seckill:%s@%s/", s.password, s.Address)
+	distributionPort, err := FreePort()
+	config := fmt.Sprintf("listeners.tcp.1 = %s\ndistribution.listener.interface = 127.0.0.1\n"+
+		"default_user = seckill\ndefault_pass = %s\n", s.Address, s.password)
+	if err := errors.Join(err, s.write("rabbitmq.conf", config), s.write("plugins", "[]."), s.write("env.conf", ""),
+		s.write(".erlang.cookie", s.password)); err != nil {
+		return err
+	}
+	if err := s.spawn([]string{
+		"HOME=" + s.dir,
+		"ERL_EPMD_PORT=" + epmdPort,
+		"ERL_EPMD_ADDRESS=127.0.0.1",
+		"ERL_CRASH_DUMP_SECONDS=0",
+		"RABBITMQ_NODENAME=" + name,
+		"RABBITMQ_DIST_PORT=" + distributionPort,
+		"RABBITMQ_CONF_ENV_FILE=" + s.path("env.conf"),
+		"RABBITMQ_CONFIG_FILE=" + s.path("rabbitmq.conf"),
+		"RABBITMQ_ENABLED_PLUGINS_FILE=" + s.path("plugins"),
+		"RABBITMQ_MNESIA_BASE=" + s.path("data"),
+		"RABBITMQ_LOG_BASE=" + s.path("log"),
+	}, unwrapped(s.program)); err != nil {
+		return err
+	}
+	return s.Await(ctx, listening(s.Address))
 }
 
 // SetMemoryAlarm raises or clears a RabbitMQ node's memory alarm, under which it blocks publishers.

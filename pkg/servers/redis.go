@@ -5,7 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"strings"
+	"regexp"
 
 	"github.com/redis/go-redis/v9"
 )
@@ -14,13 +14,13 @@ import (
 func StartRedis(ctx context.Context) (*Server, error) { return startRedis(ctx, rand.Text()) }
 
 func startRedis(ctx context.Context, password string, args ...string) (*Server, error) {
-	return start(ctx, "redis-server", func(ctx context.Context, s *Server) error {
+	return start(ctx, "redis-server", password, func(ctx context.Context, s *Server) error {
 		s.URL = fmt.Sprintf("redis://:%s@%s", password, s.Address)
-		if err := s.write("redis.conf", "requirepass "+password+"\n"); err != nil {
+		if err := s.write("redis.conf", "requirepass "+password+"\nmasterauth "+password+"\n"); err != nil {
 			return err
 		}
 		if err := s.spawn(nil, s.program, append([]string{
-			s.path("redis.conf"), "--bind", "127.0.0.1", "--port", s.port, "--dir", s.dir, "--save", "",
+			s.path("redis.conf"), "--bind", "127.0.0.1", "--port", s.port, "--dir", s.dir, "--save", "", "--repl-diskless-sync-delay", "0",
 		}, args...)...); err != nil {
 			return err
 		}
@@ -28,66 +28,20 @@ func startRedis(ctx context.Context, password string, args ...string) (*Server, 
 	})
 }
 
-// RedisCluster is three primaries that share the slots.
-type RedisCluster struct {
-	Nodes []*Server
-	// URL names all the nodes, as redis.ParseClusterURL takes them.
-	URL string
+// Redis runs a command on a Redis or a Sentinel.
+func (s *Server) Redis(ctx context.Context, command ...any) *redis.Cmd {
+	client := redis.NewClient(&redis.Options{Addr: s.Address, Password: s.password, Protocol: 2, MaxRetries: -1})
+	defer client.Close()
+	return client.Do(ctx, command...)
 }
 
-// Stop stops every node.
-func (c *RedisCluster) Stop() {
-	for _, node := range c.Nodes {
-		node.Stop()
-	}
-}
-
-// StartRedisCluster returns once every node can serve.
-func StartRedisCluster(ctx context.Context) (*RedisCluster, error) {
-	c := new(RedisCluster)
-	if err := c.form(ctx); err != nil {
-		c.Stop()
-		return nil, err
-	}
-	return c, nil
-}
-
-func (c *RedisCluster) form(ctx context.Context) error {
-	const nodes, slots = 3, 16384
-	password := rand.Text()
-	var clients []*redis.Client
-	for i := range nodes {
-		bus, err := FreePort()
-		if err != nil {
-			return err
+// awaitReply repeats a command until its reply, as text, matches pattern.
+func (s *Server) awaitReply(ctx context.Context, pattern string, command ...any) error {
+	wanted := regexp.MustCompile(pattern)
+	return s.Await(ctx, func(ctx context.Context) error {
+		if reply, err := s.Redis(ctx, command...).Result(); !wanted.MatchString(fmt.Sprint(reply)) {
+			return errors.Join(fmt.Errorf("%v does not show %s", command, pattern), err)
 		}
-		node, err := startRedis(ctx, password, "--cluster-enabled", "yes", "--cluster-port", bus)
-		if err != nil {
-			return err
-		}
-		c.Nodes = append(c.Nodes, node)
-		client := redis.NewClient(&redis.Options{Addr: node.Address, Password: password})
-		defer client.Close()
-		if err := client.ClusterAddSlotsRange(ctx, i*slots/nodes, (i+1)*slots/nodes-1).Err(); err != nil {
-			return err
-		}
-		for _, earlier := range clients {
-			if err := earlier.Do(ctx, "CLUSTER", "MEET", "127.0.0.1", node.port, bus).Err(); err != nil {
-				return err
-			}
-		}
-		clients = append(clients, client)
-	}
-	c.URL = c.Nodes[0].URL + "?addr=" + c.Nodes[1].Address + "&addr=" + c.Nodes[2].Address
-	for i, client := range clients {
-		if err := c.Nodes[i].Await(ctx, func(ctx context.Context) error {
-			if info, err := client.ClusterInfo(ctx).Result(); !strings.Contains(info, "cluster_state:ok") {
-				return errors.Join(errors.New("the cluster has not formed"), err)
-			}
-			return nil
-		}); err != nil {
-			return err
-		}
-	}
-	return nil
+		return nil
+	})
 }

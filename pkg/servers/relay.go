@@ -6,16 +6,18 @@ import (
 	"net"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
-// Relay forwards TCP connections to a server, and cuts them on request. It
+// Relay forwards TCP connections to a server, and cuts or slows them on request. It
 // breaks one client's link while the server goes on serving others.
 type Relay struct {
 	listener net.Listener
-	target   string
 	running  sync.WaitGroup
+	delay    atomic.Int64
 
 	mu      sync.Mutex
+	target  string
 	up      context.Context // ends when the link is cut
 	cut     context.CancelFunc
 	trigger []byte
@@ -61,6 +63,16 @@ func (r *Relay) Mend() {
 	}
 }
 
+// Delay holds back each read, in both directions, for that long. 0 ends it.
+func (r *Relay) Delay(by time.Duration) { r.delay.Store(int64(by)) }
+
+// Retarget leads new connections to another address, as a failover moves a name.
+func (r *Relay) Retarget(target string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.target = target
+}
+
 // LoseAnswerTo delivers the next request that contains text, and closes that
 // connection in place of the answer. The channel closes once it has.
 func (r *Relay) LoseAnswerTo(text string) <-chan struct{} {
@@ -81,9 +93,10 @@ func (r *Relay) forward(client net.Conn) {
 	defer client.Close()
 	r.mu.Lock()
 	ctx, hangUp := context.WithCancel(r.up)
+	target := r.target
 	r.mu.Unlock()
 	defer hangUp()
-	server, err := new(net.Dialer).DialContext(ctx, "tcp", r.target)
+	server, err := new(net.Dialer).DialContext(ctx, "tcp", target)
 	if err != nil {
 		return
 	}
@@ -92,7 +105,7 @@ func (r *Relay) forward(client net.Conn) {
 	var doomed atomic.Pointer[chan struct{}]
 	r.running.Go(func() {
 		defer hangUp()
-		pipe(server, client, func(request []byte) bool {
+		r.pipe(server, client, func(request []byte) bool {
 			if sprung := r.spring(request); sprung != nil {
 				doomed.Store(&sprung)
 			}
@@ -101,7 +114,7 @@ func (r *Relay) forward(client net.Conn) {
 	})
 	r.running.Go(func() {
 		defer hangUp()
-		pipe(client, server, func([]byte) bool { return doomed.Load() == nil })
+		r.pipe(client, server, func([]byte) bool { return doomed.Load() == nil })
 	})
 	<-ctx.Done()
 	if sprung := doomed.Load(); sprung != nil {
@@ -121,13 +134,14 @@ func (r *Relay) spring(request []byte) chan struct{} {
 }
 
 // pipe copies until either side fails or pass says no.
-func pipe(to, from net.Conn, pass func([]byte) bool) {
+func (r *Relay) pipe(to, from net.Conn, pass func([]byte) bool) {
 	buffer := make([]byte, 64<<10)
 	for {
 		n, err := from.Read(buffer)
 		if err != nil || !pass(buffer[:n]) {
 			return
 		}
+		time.Sleep(time.Duration(r.delay.Load()))
 		if _, err := to.Write(buffer[:n]); err != nil {
 			return
 		}

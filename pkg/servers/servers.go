@@ -8,7 +8,6 @@ package servers
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -69,13 +68,13 @@ func (s *Server) killChildren() {
 	s.children = nil
 }
 
-// start gives a new server its folder, port and password, and lets launch do the rest.
-func start(ctx context.Context, program string, launch launcher) (*Server, error) {
+// start gives a new server its folder and port, and lets launch do the rest.
+func start(ctx context.Context, program, password string, launch launcher) (*Server, error) {
 	path, err := exec.LookPath(program)
 	if err != nil {
 		return nil, fmt.Errorf("%s is not on PATH: install it, or run this through deploy/servers.sh", program)
 	}
-	s := &Server{program: path, password: rand.Text(), launch: launch}
+	s := &Server{program: path, password: password, launch: launch}
 	if s.port, err = FreePort(); err != nil {
 		return nil, err
 	}
@@ -105,6 +104,33 @@ func (s *Server) path(name string) string { return filepath.Join(s.dir, name) }
 // write saves a settings file. Passwords go in files because arguments show in ps.
 func (s *Server) write(name, content string) error {
 	return os.WriteFile(s.path(name), []byte(content), 0o600)
+}
+
+// Cluster is several servers that stand in for one.
+type Cluster struct {
+	Nodes []*Server
+	// URL is what the services take to reach it.
+	URL string
+
+	// helpers are its processes other than Nodes.
+	helpers []*Server
+}
+
+// Stop stops every node.
+func (c *Cluster) Stop() {
+	for _, node := range slices.Concat(c.Nodes, c.helpers) {
+		if node != nil {
+			node.Stop()
+		}
+	}
+}
+
+// orStop stops a cluster that failed to form.
+func (c *Cluster) orStop(err error) error {
+	if err != nil {
+		c.Stop()
+	}
+	return err
 }
 
 // Set is one server of each kind.

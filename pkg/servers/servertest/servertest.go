@@ -75,7 +75,7 @@ func Own(t testing.TB, start Starter) *servers.Server {
 // OwnCluster starts a Redis Cluster for one test, and a client with go-redis's own defaults.
 func OwnCluster(t testing.TB) (*servers.RedisCluster, *redis.ClusterClient) {
 	t.Helper()
-	cluster, err := servers.StartRedisCluster(t.Context())
+	cluster, err := servers.StartRedisCluster(t.Context(), false)
 	Check(t, err)
 	t.Cleanup(cluster.Stop)
 	options, err := redis.ParseClusterURL(cluster.URL)
