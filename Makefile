@@ -3,7 +3,7 @@ WITH_SERVERS := deploy/servers.sh go run ./pkg/servers/cmd/with-servers
 TEST         := $(WITH_SERVERS) go test -race -count=1 -timeout=8m -parallel=4 $(PACKAGES)
 GOLANGCI     := go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
-.PHONY: help demo drill build test test-all bench lint
+.PHONY: help demo drill build test test-all bench release lint
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-9s %s\n", $$1, $$2 }' Makefile
@@ -26,6 +26,9 @@ test-all: ## Run those and the long drills, on conda-forge's servers, then on De
 
 bench: ## Time the service and pkg/ beside their yardsticks; run nothing else meanwhile
 	$(WITH_SERVERS) go test -run='^$$' -bench=. -benchtime=1x -timeout=30m ./test/bench
+
+release: ## Build archives for Linux and macOS into dist/
+	deploy/release.sh
 
 lint: ## Run go vet and golangci-lint on all code
 	go vet $(PACKAGES)

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"strconv"
 	"strings"
 	"time"
@@ -33,8 +32,8 @@ func newWarehouse(address, secrets string) (*warehouse, error) {
 	if address == "" && secrets == "" {
 		return nil, nil
 	}
-	if parsed, err := url.Parse(address); err != nil || parsed.Host == "" || parsed.Scheme != "https" && parsed.Scheme != "http" {
-		return nil, program.Setting("DISPATCH_WEBHOOK_URL", errors.New("must be an http or https URL"))
+	if err := program.HTTPURL("DISPATCH_WEBHOOK_URL", address); err != nil {
+		return nil, err
 	}
 	signers, err := settings.Webhooks("DISPATCH_WEBHOOK_SECRET", secrets)
 	return &warehouse{url: address, signers: signers, client: &http.Client{

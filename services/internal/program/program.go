@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"regexp"
 	"runtime/debug"
 	"syscall"
 
@@ -39,6 +40,8 @@ func (o Output) Print(result any, text string) error {
 	_, err := fmt.Println(text)
 	return err
 }
+
+var negativeNumber = regexp.MustCompile(`^unknown flag -\d`)
 
 type usageError struct{ error }
 
@@ -86,7 +89,9 @@ func run(ctx context.Context, name, description string, commands any) error {
 		return err
 	}
 	command, err := parser.Parse(os.Args[1:])
-	if err != nil {
+	if err != nil && negativeNumber.MatchString(err.Error()) {
+		return Usage(errors.New("a negative number reads as a flag: put it last, after --"))
+	} else if err != nil {
 		return Usage(fmt.Errorf("%w (see %s --help)", err, name))
 	}
 	return command.Run(common.Output)

@@ -1,8 +1,10 @@
 package program
 
 import (
+	"errors"
 	"fmt"
 	"net"
+	"net/url"
 	"os"
 	"strings"
 
@@ -67,4 +69,12 @@ func Listen(name, address string) (net.Listener, error) {
 		return nil, fmt.Errorf("%w: free it, or set SECKILL_%s to another address", err, name)
 	}
 	return listener, nil
+}
+
+// HTTPURL refuses a setting that is no http or https URL. It does not quote it.
+func HTTPURL(name, address string) error {
+	if parsed, err := url.Parse(address); err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+		return Setting(name, errors.New("must be a URL that starts with http:// or https://"))
+	}
+	return nil
 }

@@ -11,6 +11,7 @@ type commands struct {
 	Serve   serveCommand   `cmd:"" help:"Run one instance of the order service."`
 	Demo    demoCommand    `cmd:"" help:"Run a sample sale on private servers, until Ctrl-C."`
 	Check   checkCommand   `cmd:"" help:"Try the servers and secrets, and say what would break a promise or slow a sale."`
+	Probe   probeCommand   `cmd:"" help:"Exit 0 if a URL answers 200: a health check for an image with no shell."`
 	Token   tokenCommand   `cmd:"" help:"Print a buyer's token, signed with the JWT secret."`
 
 	operator.Commands

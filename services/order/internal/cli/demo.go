@@ -14,6 +14,7 @@ import (
 
 	"github.com/seckill-go/seckill/migrations"
 	"github.com/seckill-go/seckill/pkg/servers"
+	"github.com/seckill-go/seckill/services/dispatch"
 	"github.com/seckill-go/seckill/services/internal/program"
 	"github.com/seckill-go/seckill/services/internal/settings"
 	"github.com/seckill-go/seckill/services/order/internal/console"
@@ -30,7 +31,7 @@ Or buy as alice. An order left unpaid for a minute goes back on sale:
 
   curl -X POST %[2]s/v1/sales/%[1]s/orders -H 'Idempotency-Key: first' -H 'Authorization: Bearer %[3]s'
 
-For other buyers' tokens, payments and the admin API, load the demo's settings:
+For seckill's other commands and for a drill, load the demo's settings in another terminal:
 
   . %[4]s
 
@@ -41,7 +42,10 @@ type demoCommand struct {
 	Shop demoShopCommand `cmd:"" help:"Run only the storefront, its stand-ins and the sample sales, against a deployment."`
 }
 
-type demoAllCommand struct{ listenSettings }
+type demoAllCommand struct {
+	listenSettings
+	dispatch.Address
+}
 
 func (c demoAllCommand) Run(ctx context.Context, out program.Output) error {
 	return untilStopped(ctx, c.run(ctx, out))
@@ -62,6 +66,10 @@ func (c demoAllCommand) run(ctx context.Context, out program.Output) error {
 	if err != nil {
 		return err
 	}
+	shipments, err := c.Listener()
+	if err != nil {
+		return err
+	}
 	set, err := servers.StartAll(ctx)
 	if err != nil {
 		return err
@@ -69,9 +77,16 @@ func (c demoAllCommand) run(ctx context.Context, out program.Output) error {
 	defer set.Stop()
 
 	given, log := demoSettings(set), program.NewLog(slog.LevelWarn)
-	if _, err := given.Migrate(ctx, migrations.Order); err != nil {
+	for _, schema := range []migrations.Schema{migrations.Order, migrations.Dispatch} {
+		if _, err := given.Migrate(ctx, schema); err != nil {
+			return err
+		}
+	}
+	dispatcher, err := dispatch.Open(ctx, dispatch.Settings{Service: given.Service}, log)
+	if err != nil {
 		return err
 	}
+	defer dispatcher.Close()
 	s, err := openService(ctx, given, log)
 	if err != nil {
 		return err
@@ -94,8 +109,9 @@ func (c demoAllCommand) run(ctx context.Context, out program.Output) error {
 
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return s.serve(ctx, public, admin) })
+	group.Go(func() error { return dispatcher.Serve(ctx, shipments) })
 	group.Go(func() error { store.Run(ctx); return nil })
-	group.Go(func() error { return welcome(ctx, out, given, store) })
+	group.Go(func() error { return welcome(ctx, out, given, store, "http://"+shipments.Addr().String()) })
 	return group.Wait()
 }
 
@@ -110,23 +126,24 @@ func demoSettings(set *servers.Set) serveSettings {
 }
 
 // welcome creates the sample sales and says how to buy from them. It returns when ctx ends.
-func welcome(ctx context.Context, out program.Output, given serveSettings, store *shop.Shop) (err error) {
+func welcome(ctx context.Context, out program.Output, given serveSettings, store *shop.Shop, dispatchURL string) (err error) {
 	if err := store.Stock(ctx); err != nil {
 		return err
 	}
 	demo := struct {
-		Sale       string `json:"sale"`
-		URL        string `json:"url"`
-		AdminURL   string `json:"admin_url"`
-		ConsoleURL string `json:"console_url"`
-		Token      string `json:"token"`
-		Settings   string `json:"settings"`
-	}{Sale: shop.SampleSale, URL: store.URL, AdminURL: store.AdminURL}
+		Sale        string `json:"sale"`
+		URL         string `json:"url"`
+		AdminURL    string `json:"admin_url"`
+		DispatchURL string `json:"dispatch_url"`
+		ConsoleURL  string `json:"console_url"`
+		Token       string `json:"token"`
+		Settings    string `json:"settings"`
+	}{Sale: shop.SampleSale, URL: store.URL, AdminURL: store.AdminURL, DispatchURL: dispatchURL}
 	demo.ConsoleURL = demo.AdminURL + "/#/sales/" + demo.Sale + "?token=" + given.AdminToken
 	if demo.Token, err = store.Mint("alice"); err != nil {
 		return err
 	}
-	if demo.Settings, err = saveSettings(given, demo.AdminURL); err != nil {
+	if demo.Settings, err = saveSettings(given, demo.URL, demo.AdminURL, dispatchURL); err != nil {
 		return err
 	}
 	defer os.Remove(demo.Settings)
@@ -138,7 +155,7 @@ func welcome(ctx context.Context, out program.Output, given serveSettings, store
 }
 
 // saveSettings writes a file for a shell to load, which only this user can read.
-func saveSettings(s serveSettings, adminURL string) (path string, err error) {
+func saveSettings(s serveSettings, publicURL, adminURL, dispatchURL string) (path string, err error) {
 	file, err := os.CreateTemp("", "seckill-demo-*.env")
 	if err != nil {
 		return "", err
@@ -149,7 +166,9 @@ export SECKILL_AMQP_URL='%s'
 export SECKILL_JWT_SECRET='%s'
 export SECKILL_PAYMENT_SECRET='%s'
 export SECKILL_ADMIN_TOKEN='%s'
+export SECKILL_URL='%s'
 export SECKILL_ADMIN_URL='%s'
-`, s.MySQLDSN, s.RedisURL, s.AMQPURL, s.JWTSecret, s.PaymentSecret, s.AdminToken, adminURL)
+export SECKILL_DISPATCH_URL='%s'
+`, s.MySQLDSN, s.RedisURL, s.AMQPURL, s.JWTSecret, s.PaymentSecret, s.AdminToken, publicURL, adminURL, dispatchURL)
 	return file.Name(), errors.Join(err, file.Close())
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"log/slog"
 	"net/http/httputil"
 	"net/url"
@@ -68,18 +67,11 @@ func (c demoShopCommand) open(log *slog.Logger) (*shop.Shop, error) {
 	}
 	_, badJWTSecret := mint("anyone")
 	_, badPaymentSecret := settings.Webhooks("PAYMENT_SECRET", c.PaymentSecret)
-	if err := cmp.Or(checkHTTPURL("URL", c.URL), checkHTTPURL("ADMIN_URL", c.AdminURL), program.Required("ADMIN_TOKEN", c.AdminToken),
+	if err := cmp.Or(program.HTTPURL("URL", c.URL), program.HTTPURL("ADMIN_URL", c.AdminURL), program.Required("ADMIN_TOKEN", c.AdminToken),
 		program.Required("JWT_SECRET", c.JWTSecret), program.Setting("JWT_SECRET", badJWTSecret),
 		program.Required("PAYMENT_SECRET", c.PaymentSecret), badPaymentSecret); err != nil {
 		return nil, err
 	}
 	secret, _, _ := strings.Cut(c.PaymentSecret, ",")
 	return shop.New(shop.Config{URL: c.URL, AdminURL: c.AdminURL, AdminToken: c.AdminToken, PaymentSecret: strings.TrimSpace(secret), Mint: mint, Log: log}), nil
-}
-
-func checkHTTPURL(name, address string) error {
-	if parsed, err := url.Parse(address); err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
-		return program.Setting(name, errors.New("must be a URL such as http://127.0.0.1:8080"))
-	}
-	return nil
 }

@@ -94,6 +94,9 @@ func openService(ctx context.Context, given serveSettings, log *slog.Logger) (s 
 
 func (s serveSettings) buyers(ctx context.Context, log *slog.Logger) (*identity.Buyers, error) {
 	if s.JWKSURL != "" {
+		if err := program.HTTPURL("JWKS_URL", s.JWKSURL); err != nil {
+			return nil, err
+		}
 		buyers, err := identity.WithJWKS(ctx, s.JWKSURL, s.audience(), log)
 		return buyers, program.Setting("JWKS_URL", err)
 	}

@@ -28,9 +28,6 @@ var errNoKeys = errors.New("no keys have been fetched from the JWKS URL")
 // WithJWKS accepts tokens signed with RS256, ES256 or EdDSA by the keys at
 // address, and follows their rotation until ctx ends.
 func WithJWKS(ctx context.Context, address string, expect Audience, log *slog.Logger) (*Buyers, error) {
-	if parsed, err := url.Parse(address); err != nil || parsed.Host == "" || parsed.Scheme != "https" && parsed.Scheme != "http" {
-		return nil, errors.New("must be an http or https URL")
-	}
 	keys, err := keyfunc.NewDefaultOverrideCtx(ctx, []string{address}, keyfunc.Override{
 		HTTPTimeout:       jwksTimeout,
 		RateLimitWaitMax:  jwksTimeout,

@@ -2,6 +2,7 @@
 package operator
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"iter"
@@ -60,17 +61,14 @@ const retryFor = 2 * time.Second
 
 // with runs work against the admin API, and says what to do about its error.
 func (c Connection) with(work func(client.Admin) error) error {
-	if err := program.Required("ADMIN_TOKEN", c.AdminToken); err != nil {
+	if err := cmp.Or(program.Required("ADMIN_TOKEN", c.AdminToken), program.HTTPURL("ADMIN_URL", c.AdminURL)); err != nil {
 		return err
 	}
-	address, err := url.Parse(c.AdminURL)
-	if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
-		return program.Setting("ADMIN_URL", errors.New("must be a URL such as http://127.0.0.1:8081"))
-	}
-	err = work(client.NewAdmin(strings.TrimSuffix(strings.TrimSuffix(c.AdminURL, "/"), "/admin/v1"), c.AdminToken, client.Options{RetryFor: retryFor}))
+	err := work(client.NewAdmin(strings.TrimSuffix(strings.TrimSuffix(c.AdminURL, "/"), "/admin/v1"), c.AdminToken, client.Options{RetryFor: retryFor}))
 	if err == nil {
 		return nil
 	}
+	address, _ := url.Parse(c.AdminURL)
 	advice := explain(err, address.Redacted())
 	if unknown, ok := errors.AsType[*client.UnknownOutcome](err); ok {
 		advice += fmt.Sprintf(" The change may have been made: to be sure it is made once, run this again with --key=%s.", plain(unknown.Key))

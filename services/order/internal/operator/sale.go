@@ -80,7 +80,7 @@ type once struct {
 
 type saleRestock struct {
 	aboutSale
-	Quantity int64  `arg:"" help:"How many units."`
+	Quantity int64  `arg:"" help:"How many units to add."`
 	SKU      string `name:"sku" env:"-" help:"The item, if the sale has several."`
 	Remove   bool   `env:"-" help:"Take that many free units away instead."`
 	once

@@ -74,6 +74,9 @@ type saleUpdate struct {
 
 func (c saleUpdate) Run(ctx context.Context, out program.Output) error {
 	if c.File == "" {
+		if _, err := os.Stat(c.Sale); err != nil && c.Sale != "-" {
+			return program.Usage(fmt.Errorf("%q is no file: give FILE, or SALE FILE", c.Sale))
+		}
 		c.Sale, c.File = "", c.Sale
 	}
 	return c.with(func(admin client.Admin) error {

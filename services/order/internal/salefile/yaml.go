@@ -47,9 +47,11 @@ func (f *File) readYAML(text []byte) error {
 // hint names the usual causes, which YAML's own words do not.
 func hint(text []byte, bad *yaml.LoadError) string {
 	lines := bytes.Split(text, []byte("\n"))
-	switch line := lines[min(bad.Mark.Line, len(lines))-1]; {
-	case bytes.ContainsAny(line, "\t\u00a0"):
-		return " (indent with plain spaces)"
+	switch noBreak := slices.IndexFunc(lines, func(line []byte) bool { return bytes.ContainsRune(line, '\u00a0') }); {
+	case bytes.ContainsRune(lines[min(bad.Mark.Line, len(lines))-1], '\t'):
+		return " (indent with spaces, not tabs)"
+	case noBreak >= 0 && noBreak < bad.Mark.Line:
+		return fmt.Sprintf(" (line %d has a no-break space)", noBreak+1)
 	case bad.ContextMark.Line > 0 && bad.ContextMark.Line < bad.Mark.Line:
 		return fmt.Sprintf(" (in what starts on line %d)", bad.ContextMark.Line)
 	}
