@@ -12,7 +12,9 @@ import (
 )
 
 // StartRabbitMQ starts one RabbitMQ node.
-func StartRabbitMQ(ctx context.Context) (*Server, error) {
+func StartRabbitMQ(ctx context.Context) (*Server, error) { return startRabbitMQ(ctx) }
+
+func startRabbitMQ(ctx context.Context, settings ...string) (*Server, error) {
 	return start(ctx, "rabbitmq-server", rand.Text(), func(ctx context.Context, s *Server) error {
 		epmdPort, err := FreePort()
 		if err != nil {
@@ -21,7 +23,7 @@ func StartRabbitMQ(ctx context.Context) (*Server, error) {
 		if err := launchEPMD(ctx, s, epmdPort); err != nil {
 			return err
 		}
-		return launchRabbitMQ(ctx, s, "seckill@localhost", epmdPort)
+		return launchRabbitMQ(ctx, s, "seckill@localhost", epmdPort, settings...)
 	})
 }
 
@@ -66,11 +68,11 @@ func launchEPMD(ctx context.Context, s *Server, port string) error {
 	return s.Await(ctx, listening(loopback(port)))
 }
 
-func launchRabbitMQ(ctx context.Context, s *Server, name, epmdPort string) error {
+func launchRabbitMQ(ctx context.Context, s *Server, name, epmdPort string, settings ...string) error {
 	s.URL = fmt.Sprintf("amqp://seckill:%s@%s/", s.password, s.Address)
 	distributionPort, err := FreePort()
 	config := fmt.Sprintf("listeners.tcp.1 = %s\ndistribution.listener.interface = 127.0.0.1\n"+
-		"default_user = seckill\ndefault_pass = %s\n", s.Address, s.password)
+		"default_user = seckill\ndefault_pass = %s\n%s\n", s.Address, s.password, strings.Join(settings, "\n"))
 	if err := errors.Join(err, s.write("rabbitmq.conf", config), s.write("plugins", "[]."), s.write("env.conf", ""),
 		s.write(".erlang.cookie", s.password)); err != nil {
 		return err

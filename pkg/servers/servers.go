@@ -8,6 +8,7 @@ package servers
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -137,12 +138,15 @@ func (c *Cluster) orStop(err error) error {
 type Set struct{ Redis, MySQL, RabbitMQ *Server }
 
 // StartAll starts the three servers side by side.
-func StartAll(ctx context.Context) (*Set, error) {
+func StartAll(ctx context.Context) (*Set, error) { return startAll(ctx, nil, nil, nil) }
+
+// startAll takes more settings for each server.
+func startAll(ctx context.Context, redis, mysql, rabbitMQ []string) (*Set, error) {
 	set := new(Set)
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() (err error) { set.Redis, err = StartRedis(ctx); return err })
-	group.Go(func() (err error) { set.MySQL, err = StartMySQL(ctx); return err })
-	group.Go(func() (err error) { set.RabbitMQ, err = StartRabbitMQ(ctx); return err })
+	group.Go(func() (err error) { set.Redis, err = startRedis(ctx, rand.Text(), redis...); return err })
+	group.Go(func() (err error) { set.MySQL, err = startMySQL(ctx, rand.Text(), mysql...); return err })
+	group.Go(func() (err error) { set.RabbitMQ, err = startRabbitMQ(ctx, rabbitMQ...); return err })
 	if err := group.Wait(); err != nil {
 		set.Stop()
 		return nil, err
