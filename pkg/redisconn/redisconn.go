@@ -55,6 +55,8 @@ func newClient(rawURL string) (redis.UniversalClient, error) {
 			return nil, err
 		}
 		options.MaintNotificationsConfig = quiet
+		// A dead primary sends no redirect, so go-redis could go a minute without learning of its successor.
+		options.ClusterStateReloadInterval = time.Second
 		return redis.NewClusterClient(options), nil
 	default:
 		options, err := redis.ParseURL(parsed.String())

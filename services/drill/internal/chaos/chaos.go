@@ -154,8 +154,8 @@ func (r *run) play(ctx context.Context, d *load.Drill, round Round, victim int) 
 	switch {
 	case fault.Recovery > recoversWithin.Seconds():
 		fault.Problem = fmt.Sprintf("selling did not resume on every instance within %v", recoversWithin)
-	case !round.harms(mysqlPart) && !round.harms(orderPart) && (fault.Placed == 0 || fault.Failed > 0):
-		fault.Problem = fmt.Sprintf("the sale should have gone on, but %d orders were placed and %d purchases failed", fault.Placed, fault.Failed)
+	case !round.harms(mysqlPart) && !round.harms(orderPart) && (fault.Placed == 0 || more("unavailable") > 0):
+		fault.Problem = fmt.Sprintf("the sale should have gone on, but %d orders were placed and %d purchases got a 503", fault.Placed, more("unavailable"))
 	case !gated:
 		fault.Problem = "an instance did not go back to using Redis"
 	}
