@@ -51,7 +51,6 @@ services:
       - ${SECKILL_PORT:-8080}:8080
       - 127.0.0.1:${SECKILL_ADMIN_PORT:-8081}:8081
     volumes: [./deploy/compose/nginx.conf:/etc/nginx/nginx.conf:ro]
-    ulimits: {nofile: 65536}
     healthcheck: {<<: *health, test: [CMD, bash, -c, "</dev/tcp/127.0.0.1/8080"]}
     depends_on: # it looks their addresses up once, so it restarts with them
       order-1: {condition: service_healthy, restart: true}
