@@ -2,6 +2,7 @@ package bench
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 	"net"
@@ -14,88 +15,190 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/seckill-go/seckill/pkg/servers/servertest"
 	"github.com/seckill-go/seckill/test/rig"
 )
 
-// crowd is requests, ready for the wire, so that signing tokens is not timed.
+const connections = 512
+
+// crowd is requests, ready for the wire, so that signing them is not timed.
 // They share one buffer, which gives the client's collector nothing to scan.
 type crowd struct {
 	wire []byte
 	ends []int
 }
 
-// purchases are by the buyers numbered from first, each with its own address, token and key.
-func purchases(sale string, first, count int) *crowd {
-	const body = `{"sku":"x","quantity":1}`
+// gather makes the requests numbered from first.
+func gather(first, count int, request func(n int) string) *crowd {
 	c := &crowd{ends: []int{0}}
 	for n := first; n < first+count; n++ {
-		scattered := uint32(n) * 2654435761 // real ids do not arrive in index order
-		c.wire = fmt.Appendf(c.wire, "POST /v1/sales/%s/orders HTTP/1.1\r\nHost: bench\r\nContent-Type: application/json\r\n"+
-			"Authorization: Bearer %s\r\nIdempotency-Key: %08x-0000-4000-8000-%012x\r\nX-Forwarded-For: 10.%d.%d.%d\r\nContent-Length: %d\r\n\r\n%s",
-			sale, rig.Token(fmt.Sprintf("user-%08x", scattered)), scattered, n, n>>16&255, n>>8&255, n&255, len(body), body)
+		c.wire = append(c.wire, request(n)...)
 		c.ends = append(c.ends, len(c.wire))
 	}
 	return c
 }
 
-type measure struct {
-	perSecond   float64
-	median, p99 time.Duration
+// request comes from address number n. headers are names and values in turn.
+func request(method, path string, n int, body string, headers ...string) string {
+	text := fmt.Sprintf("%s %s HTTP/1.1\r\nHost: bench\r\nX-Forwarded-For: 10.%d.%d.%d\r\n", method, path, n>>16&255, n>>8&255, n&255)
+	for pair := range slices.Chunk(headers, 2) {
+		text += pair[0] + ": " + pair[1] + "\r\n"
+	}
+	if body != "" {
+		text += fmt.Sprintf("Content-Type: application/json\r\nContent-Length: %d\r\n", len(body))
+	}
+	return text + "\r\n" + body
 }
 
-// send sends each request once, in a closed loop, and fails on any other status than want.
-func (c *crowd) send(b *testing.B, url string, connections, want int) measure {
+// scattered is for ids, since real ones do not arrive in index order.
+func scattered(n int) uint32 { return uint32(n) * 2654435761 }
+func buyer(n int) string     { return fmt.Sprintf("user-%08x", scattered(n)) }
+
+// purchase has its own address and key.
+func purchase(sale, sku, token string, n int) string {
+	return request("POST", "/v1/sales/"+sale+"/orders", n, `{"sku":"`+sku+`","quantity":1}`,
+		"Authorization", "Bearer "+token, "Idempotency-Key", fmt.Sprintf("%08x-0000-4000-8000-%012x", scattered(n), n))
+}
+
+// buying is purchases of a sale's one item, each by another buyer.
+func buying(sale string) func(int) string {
+	return func(n int) string { return purchase(sale, "x", rig.Token(buyer(n)), n) }
+}
+
+// paying is signed notices that pay orders.
+func paying(orders []rig.Order) func(int) string {
+	return func(n int) string {
+		body := fmt.Sprintf(`{"payment_id":"pay_%08x_%s","order_id":%q,"amount":%d,"currency":"USD"}`, scattered(n), orders[n].Sale, orders[n].ID, orders[n].Amount)
+		return request("POST", "/v1/payments", 0, body, rig.Signature(rig.PaymentSecret, body, time.Now())...)
+	}
+}
+
+// load says how a crowd is sent.
+type load struct {
+	to          []string // URLs, which the connections take in turn
+	want        []int    // any other status fails the benchmark
+	connections int      // 512
+	// rate is requests a second, timed from when each was due. Without it, the loop is closed.
+	rate float64
+	// stop, if it is set, ends the load before the crowd does.
+	stop *atomic.Bool
+}
+
+func to(url string, want ...int) load { return load{to: []string{url}, want: want} }
+
+// measure is how a load went.
+type measure struct {
+	took      time.Duration
+	latencies map[int][]time.Duration // by status
+}
+
+func (m *measure) add(other measure) {
+	if m.took += other.took; m.latencies == nil {
+		m.latencies = map[int][]time.Duration{}
+	}
+	for status, latencies := range other.latencies {
+		m.latencies[status] = append(m.latencies[status], latencies...)
+	}
+}
+
+// of is the latencies of the answers with these statuses or, with none, of all.
+func (m measure) of(statuses ...int) (all []time.Duration) {
+	for status, latencies := range m.latencies {
+		if len(statuses) == 0 || slices.Contains(statuses, status) {
+			all = append(all, latencies...)
+		}
+	}
+	return all
+}
+
+func (m measure) perSecond(statuses ...int) float64 {
+	return float64(len(m.of(statuses...))) / m.took.Seconds()
+}
+
+func percentile(latencies []time.Duration, p int) time.Duration {
+	if len(latencies) == 0 {
+		return 0
+	}
+	slices.Sort(latencies)
+	return latencies[(len(latencies)-1)*p/100].Round(time.Microsecond)
+}
+
+// send sends each request once.
+func (c *crowd) send(b *testing.B, l load) measure {
 	b.Helper()
-	latencies := make([]time.Duration, len(c.ends)-1)
+	conns := make([]net.Conn, cmp.Or(l.connections, connections))
+	for i := range conns {
+		conn, err := net.Dial("tcp", strings.TrimPrefix(l.to[i%len(l.to)], "http://"))
+		check(b, err)
+		defer conn.Close()
+		check(b, conn.SetDeadline(time.Now().Add(10*time.Minute)))
+		conns[i] = conn
+	}
 	var (
-		next    atomic.Int64
-		clients errgroup.Group
+		latencies, statuses = make([]time.Duration, len(c.ends)), make([]int, len(c.ends))
+		next                atomic.Int64
+		clients             errgroup.Group
+		began               = time.Now()
 	)
-	began := time.Now()
-	for range connections {
-		clients.Go(func() error {
-			conn, err := net.Dial("tcp", strings.TrimPrefix(url, "http://"))
-			if err != nil {
-				return err
-			}
-			defer conn.Close()
-			if err := conn.SetDeadline(began.Add(10 * time.Minute)); err != nil {
-				return err
-			}
+	for _, conn := range conns {
+		clients.Go(func() (err error) {
 			reader := bufio.NewReader(conn)
-			for n := next.Add(1); n < int64(len(c.ends)); n = next.Add(1) {
+			for n := next.Add(1); n < int64(len(c.ends)) && (l.stop == nil || !l.stop.Load()); n = next.Add(1) {
 				sent := time.Now()
-				if err := exchange(conn, reader, c.wire[c.ends[n-1]:c.ends[n]], want); err != nil {
+				if l.rate > 0 {
+					sent = began.Add(time.Duration(float64(n) / l.rate * float64(time.Second)))
+					time.Sleep(time.Until(sent))
+				}
+				if statuses[n], err = exchange(conn, reader, c.wire[c.ends[n-1]:c.ends[n]], l.want); err != nil {
 					return err
 				}
-				latencies[n-1] = time.Since(sent)
+				latencies[n] = time.Since(sent)
 			}
 			return nil
 		})
 	}
-	servertest.Check(b, clients.Wait())
-	return summarise(latencies, time.Since(began))
+	if err := clients.Wait(); err != nil {
+		b.Error(err)
+	}
+	m := measure{took: time.Since(began), latencies: map[int][]time.Duration{}}
+	for n, status := range statuses {
+		if status != 0 {
+			m.latencies[status] = append(m.latencies[status], latencies[n])
+		}
+	}
+	return m
 }
 
-func exchange(conn net.Conn, reader *bufio.Reader, request []byte, want int) error {
+func exchange(conn net.Conn, reader *bufio.Reader, request []byte, want []int) (status int, err error) {
 	if _, err := conn.Write(request); err != nil {
-		return err
+		return 0, err
 	}
 	response, err := http.ReadResponse(reader, nil)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer response.Body.Close()
-	if response.StatusCode != want {
+	if !slices.Contains(want, response.StatusCode) {
 		body, _ := io.ReadAll(response.Body)
-		return fmt.Errorf("got %d, want %d: %s", response.StatusCode, want, body)
+		return 0, fmt.Errorf("got %d, want %d: %s", response.StatusCode, want, body)
 	}
 	_, err = io.Copy(io.Discard, response.Body)
-	return err
+	return response.StatusCode, err
 }
 
-func summarise(latencies []time.Duration, took time.Duration) measure {
-	slices.Sort(latencies)
-	return measure{float64(len(latencies)) / took.Seconds(), latencies[len(latencies)/2], latencies[len(latencies)*99/100]}
+// turn is one of the loads that inTurns compares.
+type turn struct {
+	request func(n int) string
+	load
+}
+
+// inTurns sends the loads round by round, so that a machine's changing speed touches them all.
+func inTurns(b *testing.B, first, rounds, perRound int, turns ...turn) []measure {
+	b.Helper()
+	measures := make([]measure, len(turns))
+	for round := range rounds {
+		for i, t := range turns {
+			measures[i].add(gather(first+round*perRound, perRound, t.request).send(b, t.load))
+		}
+	}
+	return measures
 }

@@ -1,122 +1,120 @@
-// Package bench times the service through HTTP. Its figures are ratios within
-// one run, so that they carry from one machine to another.
 package bench
 
 import (
-	"context"
 	"fmt"
-	"net"
 	"net/http"
 	"os"
-	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
-	"github.com/seckill-go/seckill/pkg/servers"
 	"github.com/seckill-go/seckill/pkg/servers/servertest"
 	"github.com/seckill-go/seckill/test/rig"
 )
 
-const (
-	connections       = 512
-	yardstickVariable = "YARDSTICK_LISTEN"
-)
-
-func TestMain(m *testing.M) {
-	if address := os.Getenv(yardstickVariable); address != "" {
-		panic(http.ListenAndServe(address, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})))
-	}
-	rig.Main(m)
+// BenchmarkOrders is the first row in short, for profiling.
+func BenchmarkOrders(b *testing.B) {
+	const perRound = 60_000
+	in, hot := openSale(b, rig.New(b))
+	m := againstYardstick(b, "Orders committed, one hot item, a new sale", 30, 0, perRound, hot.request, hot.load)
+	checkAllOn(b, in, "hot", len(m.of()))
 }
 
-// startYardstick runs an empty net/http handler in a process of its own, as the service is.
-func startYardstick(b *testing.B) (url string) {
-	port, err := servers.FreePort()
-	servertest.Check(b, err)
-	address := "127.0.0.1:" + port
-	process, err := servers.Spawn(filepath.Join(b.TempDir(), "output"), []string{yardstickVariable + "=" + address}, os.Args[0])
-	servertest.Check(b, err)
-	b.Cleanup(process.Kill)
-	servertest.Check(b, process.Await(b.Context(), func(context.Context) error {
-		conn, err := net.Dial("tcp", address)
-		if err == nil {
-			err = conn.Close()
-		}
-		return err
-	}))
-	return "http://" + address
-}
+// BenchmarkOtherShapes compares other deployments and sales with one hot item on one instance.
+func BenchmarkOtherShapes(b *testing.B) {
+	const items, sales = 200, 100
+	in, hot := openSale(b, rig.New(b))
 
-// The default rules, but for a sale limit that no machine reaches.
-const limits = `"limits":[{"level":"ip","algorithm":"fixed_window","limit":1000,"window":"1s"},
-	{"level":"buyer","algorithm":"token_bucket","limit":5,"window":"1s","burst":10},
-	{"level":"sale","algorithm":"sliding_counter","limit":10000000,"window":"1s"}]`
+	d := rig.New(b)
+	_, pair := openSale(b, d)
+	pair.to = append(pair.to, d.Start().URL)
 
-// checkAllOn fails a run in which an order is missing or Redis was passed by.
-func checkAllOn(b *testing.B, in *rig.Instance, sale string, orders int) {
-	if held := in.Item(sale).Held; held != orders {
-		b.Fatalf("MySQL holds %d units for %d orders", held, orders)
+	d = rig.New(b)
+	servertest.Relayed(b, &d.RedisURL).Cut()
+	_, withoutRedis := openSale(b, d)
+
+	list := make([]string, items)
+	for i := range list {
+		list[i] = fmt.Sprintf(`{"sku":"item-%d","price":100,"stock":%d}`, i, ample)
 	}
-	if gated := rig.Metric(`seckill_gate_verdicts_total{verdict="go"}`, in); gated < 0.99*float64(orders) {
-		b.Fatalf("only %.0f of %d orders passed the gate", gated, orders)
+	in.Admin("POST", "/sales", `{"id":"wide","currency":"USD",`+terms+`,"items":[`+strings.Join(list, ",")+`]}`).Want(b, "201")
+	wide := turn{func(n int) string {
+		return purchase("wide", fmt.Sprint("item-", scattered(n)%items), rig.Token(buyer(n)), n)
+	}, hot.load}
+
+	servertest.Race(sales, func(i int) { in.CreateSale(fmt.Sprint("sale-", i), ample, terms) })
+	many := turn{func(n int) string { return buying(fmt.Sprint("sale-", scattered(n)%sales))(n) }, hot.load}
+
+	m := inTurns(b, 0, 3, 40_000, hot, pair, wide, withoutRedis, many)
+	for i, shape := range []struct {
+		name string
+		goal float64
+	}{{"on two instances", 80}, {"with 200 items", 80}, {"with Redis down", 80}, {"in 100 sales at once", 40}} {
+		share(b, "Orders, "+shape.name, m[i+1].perSecond(), m[0].perSecond(), "one hot item", shape.goal)
 	}
 }
 
-// BenchmarkMillionOrders sells one item to a million buyers, in rounds that take
-// turns with the yardstick, so that a machine's changing speed touches both.
-func BenchmarkMillionOrders(b *testing.B) {
-	const rounds, perRound = 10, 100_000
-	yardstick, in := startYardstick(b), rig.New(b).Start()
-	in.CreateSale("hot", rounds*perRound, limits, `"payment_window":"1h"`)
+// BenchmarkIdleSales compares an idle instance that has met 10,000 sales with one that has none.
+func BenchmarkIdleSales(b *testing.B) {
+	const sales, watched = 10_000, 10 * time.Second
+	bare, laden := rig.New(b).Start(), rig.New(b).Start()
+	gather(0, sales, func(n int) string {
+		return request("POST", "/admin/v1/sales", 0, fmt.Sprintf(`{"id":"idle-%d","currency":"USD","items":[{"sku":"x","price":1,"stock":0}]}`, n), "Authorization", "Bearer "+rig.AdminToken)
+	}).send(b, load{to: []string{laden.AdminURL}, want: []int{http.StatusCreated}, connections: 1000})
+	gather(0, sales, func(n int) string { return buying(fmt.Sprint("idle-", n))(n) }).send(b, to(laden.URL, http.StatusConflict))
+	time.Sleep(3 * time.Second)
+	before := [2]time.Duration{processorTime(b, bare), processorTime(b, laden)}
+	time.Sleep(watched)
+	none, all := 100*float64(processorTime(b, bare)-before[0])/float64(watched), 100*float64(processorTime(b, laden)-before[1])/float64(watched)
+	row(b, "10,000 idle sales", "no measurable CPU", all-none < 0.5, "%.1f%% of a core, against %.1f%% with none", all, none)
+}
 
-	var emptySeconds, orderSeconds float64
-	for round := range rounds {
-		requests := purchases("hot", round*perRound, perRound)
-		empty := requests.send(b, yardstick, connections, http.StatusOK)
-		orders := requests.send(b, in.URL, connections, http.StatusCreated)
-		emptySeconds, orderSeconds = emptySeconds+perRound/empty.perSecond, orderSeconds+perRound/orders.perSecond
-		fmt.Printf("round %d: yardstick %.0f/s, orders %.0f/s (%.1f%%), median %v, p99 %v\n", round+1,
-			empty.perSecond, orders.perSecond, 100*orders.perSecond/empty.perSecond, orders.median.Round(time.Microsecond), orders.p99.Round(time.Microsecond))
-	}
-	checkAllOn(b, in, "hot", rounds*perRound)
-
-	// Refusing is what makes an instance learn who the million buyers are.
-	const losers = 200_000
-	requests := purchases("hot", rounds*perRound, losers)
-	empty, refusals := requests.send(b, yardstick, connections, http.StatusOK), requests.send(b, in.URL, connections, http.StatusConflict)
-
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(rounds*perRound/emptySeconds, "yardstick/s")
-	b.ReportMetric(rounds*perRound/orderSeconds, "orders/s")
-	b.ReportMetric(100*emptySeconds/orderSeconds, "orders-%")
-	b.ReportMetric(100*refusals.perSecond/empty.perSecond, "sold-out-%")
-	b.ReportMetric(rig.Metric("process_resident_memory_bytes", in)/1e6, "resident-MB")
+// processorTime is from the kernel, since a scrape of /metrics is itself work.
+func processorTime(b *testing.B, in *rig.Instance) time.Duration {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", in.PID()))
+	check(b, err)
+	var user, system time.Duration // in hundredths of a second
+	_, err = fmt.Sscan(strings.Join(strings.Fields(string(stat))[13:15], " "), &user, &system)
+	check(b, err)
+	return (user + system) * 10 * time.Millisecond
 }
 
 // BenchmarkLoneBuyer sends one purchase at a time, in turns with one-row commits to the same MySQL.
 func BenchmarkLoneBuyer(b *testing.B) {
 	const rounds, perRound = 10, 300
 	d := rig.New(b)
-	in := d.Start()
-	in.CreateSale("lone", rounds*perRound, limits, `"payment_window":"1h"`)
+	in, lone := openSale(b, d)
+	lone.connections = 1
 	d.Exec("CREATE TABLE one_row (id INT PRIMARY KEY) ENGINE = InnoDB")
 
-	var purchaseMedians, commitMedians []time.Duration
+	var purchases, commits []time.Duration
 	for round := range rounds {
-		commits := make([]time.Duration, perRound)
-		for i := range commits {
-			statement, began := fmt.Sprintf("INSERT INTO one_row VALUES (%d)", round*perRound+i), time.Now()
-			d.Exec(statement) // with no arguments, so that it is one round trip
-			commits[i] = time.Since(began)
+		for i := range perRound {
+			statement := fmt.Sprintf("INSERT INTO one_row VALUES (%d)", round*perRound+i) // with no arguments, so that it is one round trip
+			commits = append(commits, timed(func() { d.Exec(statement) }))
 		}
-		commitMedians = append(commitMedians, summarise(commits, 0).median)
-		purchaseMedians = append(purchaseMedians, purchases("lone", round*perRound, perRound).send(b, in.URL, 1, http.StatusCreated).median)
+		purchases = append(purchases, gather(round*perRound, perRound, lone.request).send(b, lone.load).of()...)
 	}
-	checkAllOn(b, in, "lone", rounds*perRound)
+	checkAllOn(b, in, "hot", rounds*perRound)
+	purchase, commit := percentile(purchases, 50), percentile(commits, 50)
+	row(b, "A lone buyer, median", "3x", purchase <= 3*commit, "%v, %.1fx a one-row commit (%v)", purchase, float64(purchase)/float64(commit), commit)
+}
 
-	purchase, commit := summarise(purchaseMedians, 0).median, summarise(commitMedians, 0).median
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(float64(purchase.Microseconds()), "purchase-µs")
-	b.ReportMetric(float64(commit.Microseconds()), "commit-µs")
-	b.ReportMetric(float64(purchase)/float64(commit), "x-commit")
+// BenchmarkOverload offers twice what the instance has just served, and then holds 10,000 connections.
+func BenchmarkOverload(b *testing.B) {
+	const seconds = 8
+	in, hot := openSale(b, rig.New(b))
+	rate := inTurns(b, 0, 1, 100_000, hot)[0].perSecond()
+	flood := load{to: hot.to, want: []int{http.StatusCreated, http.StatusServiceUnavailable}, connections: 18_000, rate: 2 * rate}
+	m := gather(million, int(seconds*flood.rate), hot.request).send(b, flood)
+	share(b, "Orders, at twice the arrival rate that it serves", m.perSecond(http.StatusCreated), rate, "that rate", 80)
+	slowest := percentile(m.of(), 100)
+	row(b, "  the rest", "prompt refusals", slowest < 5*time.Second, "%d refused, %v at p99; no answer later than %v",
+		len(m.of(http.StatusServiceUnavailable)), percentile(m.of(http.StatusServiceUnavailable), 99).Round(time.Millisecond), slowest.Round(time.Millisecond))
+	in.Kill()
+
+	in, hot = openSale(b, rig.New(b))
+	hot.connections = 10_000
+	m = inTurns(b, 0, 1, 150_000, hot)[0]
+	row(b, "10,000 connections, all buying", "they hold", !b.Failed(), "%.0f/s, none refused; %.0f MB resident", m.perSecond(), rig.Metric("process_resident_memory_bytes", in)/1e6)
 }

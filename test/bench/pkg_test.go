@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -60,13 +61,14 @@ func compete(b *testing.B, client *redis.Client, callers, calls, turns int, cont
 			seconds[c] += time.Since(began).Seconds()
 		}
 	}
-	b.ReportMetric(0, "ns/op")
+	rates := make([]string, len(contenders))
 	for c, contender := range contenders {
-		b.ReportMetric(float64(calls*turns)/seconds[c], contender.name+"/s")
+		rates[c] = fmt.Sprintf("%s %.0f/s", contender.name, float64(calls*turns)/seconds[c])
 	}
 	if len(seconds) > 1 {
-		b.ReportMetric(slices.Min(seconds[1:])/seconds[0], "x-fastest-peer")
+		rates[0] = fmt.Sprintf("%.2fx the faster peer: %s", slices.Min(seconds[1:])/seconds[0], rates[0])
 	}
+	row(b, strings.TrimPrefix(b.Name(), "Benchmark"), "", true, "%s", strings.Join(rates, ", "))
 }
 
 var errRefused = errors.New("a call was refused, or decided without Redis")

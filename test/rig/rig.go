@@ -33,7 +33,7 @@ const (
 var programs string
 
 // Main is the body of TestMain. It builds the programs, with the race detector if the tests have it.
-func Main(m *testing.M) {
+func Main(m *testing.M, morePrograms ...string) {
 	dir, err := os.MkdirTemp("", "seckill-test-")
 	if err != nil {
 		panic(err)
@@ -43,6 +43,7 @@ func Main(m *testing.M) {
 	info, _ := debug.ReadBuildInfo()
 	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 	build := exec.Command("go", "build", fmt.Sprintf("-race=%t", race), "-o", dir, "github.com/seckill-go/seckill/services/...", "github.com/seckill-go/seckill/examples/...")
+	build.Args = append(build.Args, morePrograms...)
 	if output, err := build.CombinedOutput(); err != nil {
 		panic(string(output))
 	}
