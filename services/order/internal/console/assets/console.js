@@ -6,11 +6,15 @@ import { poll } from "./http.js";
 import { orderView } from "./orders.js";
 import { saleView } from "./sale.js";
 import { salesView } from "./sales.js";
+import { saleForm } from "./terms.js";
 import { tabs } from "./widgets.js";
 
 // A view takes the rest of the address and a signal that aborts when it is left. It returns its elements.
 const SECTIONS = {
-  sales: ["Sales", (rest, signal) => (rest[0] ? saleView(rest, signal) : salesView(signal))],
+  sales: ["Sales", ([id, tab], signal) => {
+    if (id === "+") return [h("h1", {}, "New sale"), saleForm()];
+    return id ? saleView(id, tab, signal) : salesView(signal);
+  }],
   orders: ["Find an order", orderView],
   refunds: ["Refunds due", refundsView],
   "dead-letters": ["Dead letters", deadLettersView],

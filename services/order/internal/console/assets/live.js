@@ -24,7 +24,7 @@ const STAGES = [
 const funnel = (counts) => STAGES.map(([stage, kind, label]) => [
   h(`span.${kind}`, {}, label),
   bar(counts.arrived, { [kind]: counts[stage] }),
-  h(`span.number`, { id: stage }, count(counts[stage])),
+  h("span.number", { id: stage }, count(counts[stage])),
   h("span.number.soft", {}, `${((100 * counts[stage]) / (counts.arrived || 1)).toFixed(1)}%`),
 ]);
 
@@ -34,7 +34,7 @@ function figures({ currency, items }) {
   const { available, held, sold } = units({ items });
   const takings = items.reduce((sum, item) => sum + BigInt(item.sold) * BigInt(item.price), 0n);
   return [
-    figure(".key.available", "Available", count(available)), figure(".key.held", "Held, awaiting payment", count(held)),
+    figure(".key.available", "Available", count(available)), figure(".key.held", "Held, unpaid", count(held)),
     figure(".key.sold", "Sold", count(sold)), figure("", "Takings", money(takings, currency)),
   ];
 }

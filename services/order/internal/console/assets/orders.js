@@ -1,7 +1,7 @@
 import { admin, download, path } from "./admin.js";
 import { badge, fill, h } from "./dom.js";
 import { money } from "./format.js";
-import { action, ask, card, form, heading, orderLink, pagedTable, reload, select, time } from "./widgets.js";
+import { action, ask, card, form, heading, members, orderLink, pagedTable, reload, select, time } from "./widgets.js";
 
 const COLUMNS = {
   Order: (order) => orderLink(order.id),
@@ -46,7 +46,7 @@ function details(order) {
     ["Deadline", time(order.expires_at)],
     ["Paid", order.paid_at && time(order.paid_at)],
     ["Payment", order.payment_id],
-    ["Metadata", order.metadata && h("pre", {}, JSON.stringify(order.metadata, null, 2))],
+    ["Metadata", order.metadata && members(order.metadata)],
   ];
   return card(null,
     heading(h("div.row", {}, h("h2", {}, order.id), badge(order.status)), order.status === "pending" && action("Cancel order", cancel)),

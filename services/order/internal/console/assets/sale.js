@@ -7,7 +7,7 @@ import { liveTab } from "./live.js";
 import { ordersTab } from "./orders.js";
 import settings from "./settings.js";
 import { saleForm } from "./terms.js";
-import { action, ask, card, field, heading, orderLink, pagedTable, select, table, tabs, time, toast } from "./widgets.js";
+import { action, ask, card, field, heading, members, orderLink, pagedTable, select, table, tabs, time, toast } from "./widgets.js";
 
 // A tab takes a function that gives the sale as last read, and the view's signal.
 const TABS = {
@@ -18,7 +18,7 @@ const TABS = {
   changes: ["Changes", (sale) => changesTab(sale())],
 };
 
-export async function saleView([id, asked], signal) {
+export async function saleView(id, asked, signal) {
   const url = path`/sales/${id}`;
   const tab = Object.hasOwn(TABS, asked) ? asked : "live";
   const title = h("div");
@@ -89,5 +89,5 @@ function auditTab({ id }) {
 const changesTab = ({ id }) => pagedTable(path`/changes?sale=${id}`, "changes", {
   Time: (change) => time(change.at),
   Change: (change) => h("code", {}, change.action),
-  Content: (change) => h("pre", {}, JSON.stringify(change.content)),
+  Content: (change) => members(change.content),
 }, "Nothing has been changed.");

@@ -1,8 +1,7 @@
 import { admin } from "./admin.js";
-import { badge, bar, fill, h, show } from "./dom.js";
+import { badge, bar, h, show } from "./dom.js";
 import { count, units } from "./format.js";
 import { poll } from "./http.js";
-import { saleForm } from "./terms.js";
 import { action, heading, table, time } from "./widgets.js";
 
 // counters are the columns of anything that has stock.
@@ -22,18 +21,15 @@ const COLUMNS = {
 
 export function salesView(signal) {
   const list = h("section.card");
-  const view = h("div.stack", {}, heading(h("h1", {}, "Sales"), action("New sale", create, "button.primary")), list);
-  function create() {
-    fill(view, h("h1", {}, "New sale"), saleForm()).querySelector("input").focus();
-  }
   poll(async () => {
     try {
       const { sales } = await admin("GET", "/sales");
+      if (list.contains(document.activeElement)) return; // drawing it again would lose the keyboard's place
       sales.sort((a, b) => a.drill - b.drill || Date.parse(b.starts_at) - Date.parse(a.starts_at));
       show(list, sales.map((sale) => ({ ...sale, server_time: null })), (rows) => table(COLUMNS, rows, "There are no sales yet."));
     } catch (error) {
       show(list, error.message, (text) => h("p.note.bad", { role: "alert" }, text));
     }
   }, signal);
-  return view;
+  return [heading(h("h1", {}, "Sales"), action("New sale", () => (location.hash = "#/sales/+"), "button.primary")), list];
 }

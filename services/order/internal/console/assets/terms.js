@@ -104,5 +104,5 @@ export function saleForm(sale) {
     card("Terms", h("div.columns.narrow", {}, Object.entries(fields).map(([name, [label, , hint]]) => field(label, terms.controls[name], hint)))),
     !sale && card(null, heading(h("h2", {}, "Items"), action("Add an item", items.add)), items.element),
     card(null, heading(h("h2", {}, "Rate limits"), action("Add a rule", limits.add)), limits.element),
-  ], [h("button.primary", {}, sale ? "Save changes" : "Create sale"), action(sale ? "Reset" : "Back", reload)], sale ? save : create);
+  ], [h("button.primary", {}, sale ? "Save changes" : "Create sale"), action("Reset", reload)], sale ? save : create);
 }

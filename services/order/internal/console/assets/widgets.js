@@ -9,6 +9,9 @@ export const time = (at) => h("time", { dateTime: at }, dateTime(at));
 export const field = (label, control, hint) => h("label.field", {}, label, control, hint && h("span.soft", {}, hint));
 export const orderLink = (id) => h("a", { href: `#/orders/${encodeURIComponent(id)}` }, h("code", {}, id));
 
+// members shows an object a member to a line.
+export const members = (object) => h("pre", {}, Object.entries(object).map(([name, value]) => `${name}: ${JSON.stringify(value)}\n`));
+
 // select takes labels by value.
 export const select = (properties, options) =>
   Object.assign(h("select", {}, Object.entries(options).map(([value, label]) => h("option", { value }, label))), properties);
@@ -77,10 +80,15 @@ export function ask(title, children, label, submit) {
 // table takes a function for each column, by its title. A title that starts with # is of numbers.
 export function table(columns, rows, whenEmpty) {
   if (rows.length === 0) return h("p.empty", {}, whenEmpty);
-  const cells = (tag, content) => h("tr", {}, Object.keys(columns).map((title) => h(title[0] === "#" ? `${tag}.number` : tag, {}, content(title))));
-  return h("div.scroll", {}, h("table", {},
-    h("thead", {}, cells("th", (title) => title.replace("#", ""))),
-    h("tbody", {}, rows.map((row, index) => cells("td", (title) => columns[title](row, index))))));
+  const line = (tag, content) => h("tr", {}, Object.entries(columns).map(([name, column]) => {
+    const title = name.replace("#", "");
+    const cell = h(name === title ? tag : `${tag}.number`, {}, h("div", {}, content(title, column)));
+    cell.dataset.title = title;
+    return cell;
+  }));
+  return h("div.scroll", {}, h(Object.keys(columns).length > 2 ? "table.wide" : "table", {},
+    h("thead", {}, line("th", (title) => title)),
+    h("tbody", {}, rows.map((row, index) => line("td", (_, column) => column(row, index))))));
 }
 
 // pagedTable shows the list that url answers with under name, a page at a time.

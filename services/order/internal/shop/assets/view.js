@@ -26,7 +26,7 @@ export function draw({ buyer, sales, sale, orders, message, trouble, busy }) {
   $("#checkout").hidden = !pending;
   if (pending) drawCheckout(sale, pending, busy);
 
-  const standing = refusal && !pending && message?.tone !== "good" && { tone: "warn", text: explain(refusal) };
+  const standing = refusal && !pending && message?.tone !== "good" && { tone: refusal.code === "sold_out" ? "warn" : "plain", text: explain(refusal) };
   show($("#message"), [message, standing?.text !== message?.text && standing], (messages) => messages.map(note));
   show($("#orders"), orders.filter((order) => order.status !== "pending"), (ended) => ended.length > 0 && [
     h("h2", {}, "Your orders"),
@@ -37,7 +37,7 @@ export function draw({ buyer, sales, sale, orders, message, trouble, busy }) {
 
 function drawHeading(sale, state) {
   document.title = `${sale.name} · Flash Shop`;
-  $("#art").style.setProperty("--hue", [...sale.id].reduce((hue, letter) => (hue * 7 + letter.charCodeAt(0)) % 360, 0));
+  $("#art").style.setProperty("--hue", 240 + [...sale.id].reduce((sum, letter) => (sum * 3 + letter.charCodeAt(0)) % 170, 0));
   show($("#name"), sale.name);
   show($("#state"), state, () => badge(state, STATES[state]));
   show($("#terms"), `Limit ${sale.per_buyer_limit} for each buyer`);
