@@ -58,6 +58,7 @@ func (in *Instance) Send(method, url, body string, headers ...string) Answer {
 	if answer.Status >= 400 {
 		_ = json.Unmarshal(text, &answer.Problem) // one that is not JSON has no code, which tests notice
 	}
+	in.checkAgainstSpec(request, body, answer)
 	return answer
 }
 

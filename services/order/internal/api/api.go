@@ -70,6 +70,7 @@ func (a *API) Public() http.Handler {
 		"POST /v1/orders/{id}/cancel":  a.onOwnOrder(a.Flow.Cancel),
 		"POST /v1/payments":            a.pay,
 	})
+	mux.Handle(specRoute, spec)
 	if len(a.CORSOrigins) == 0 { // to the library, no origins means all
 		return mux
 	}
@@ -106,6 +107,7 @@ func (a *API) Admin() http.Handler {
 		web.ProfileRoute:                            web.Profile,
 	})
 	mux.Handle("GET /metrics", promhttp.Handler())
+	mux.Handle(specRoute, spec)
 	console.Mount(mux, false)
 	return mux
 }
