@@ -1,6 +1,6 @@
 PACKAGES     := ./... ./test/...
 WITH_SERVERS := deploy/servers.sh go run ./pkg/servers/cmd/with-servers
-TEST         := $(WITH_SERVERS) go test -race -count=1 -timeout=8m -parallel=4 $(PACKAGES)
+TEST         := deploy/test-tools.sh $(WITH_SERVERS) go test -race -count=1 -timeout=8m -parallel=4 $(PACKAGES)
 GOLANGCI     := go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
 .PHONY: help demo drill build test test-all bench release lint

@@ -1,9 +1,10 @@
 # promtool test rules deploy/prometheus/alerts_test.yml
-# Values are a minute apart. Each check names all the alerts that fire at its time.
+# Each check names all the alerts that fire at its time.
 rule_files: [alerts.yml]
 evaluation_interval: 1m
 tests:
   - name: a busy, healthy sale raises nothing
+    interval: 1m
     input_series:
       - &order {series: 'up{job="seckill", instance="a"}', values: 1x30}
       - &dispatch {series: 'up{job="seckill-dispatch", instance="d"}', values: 1x30}
@@ -24,6 +25,7 @@ tests:
       - {expr: *firing, eval_time: 20m, exp_samples: []}
 
   - name: one instance goes, then the other
+    interval: 1m
     input_series:
       - {series: 'up{job="seckill", instance="a"}', values: 1 0x10}
       - {series: 'up{job="seckill", instance="b"}', values: 1x5 0x5}
@@ -34,12 +36,14 @@ tests:
       - {expr: *firing, eval_time: 8m, exp_samples: [{labels: '{alertname="SeckillServiceDown"}', value: 1}]}
 
   - name: dispatch is not scraped at all
+    interval: 1m
     input_series:
       - {series: 'up{job="seckill"}', values: 1x5}
     promql_expr_test:
       - {expr: *firing, eval_time: 2m, exp_samples: [{labels: '{alertname="SeckillServiceDown"}', value: 1}]}
 
   - name: each server goes in turn
+    interval: 1m
     input_series:
       - *order
       - *dispatch
@@ -56,12 +60,13 @@ tests:
       - {expr: *firing, eval_time: 14m, exp_samples: [{labels: '{alertname="SeckillMySQLDown"}', value: 1}]}
 
   - name: purchases fail, and others are slow
+    interval: 1m
     input_series:
       - *order
       - *dispatch
       - {series: 'seckill_answers_total{route="POST /v1/sales/{sale}/orders", code="ok"}', values: 0+1000x15}
       - {series: 'seckill_answers_total{route="POST /v1/sales/{sale}/orders", code="unavailable"}', values: 0+50x5 250x9}
-      - {series: 'seckill_answer_seconds_bucket{route="POST /v1/sales/{sale}/orders", le="1.024"}', values: 0+1000x8 8900+900x6}
+      - {series: 'seckill_answer_seconds_bucket{route="POST /v1/sales/{sale}/orders", le="0.064"}', values: 0+1000x8 8900+900x6}
       - {series: 'seckill_answer_seconds_bucket{route="POST /v1/sales/{sale}/orders", le="4.096"}', values: 0+1000x15}
       - {series: 'seckill_answer_seconds_bucket{route="POST /v1/sales/{sale}/orders", le="+Inf"}', values: 0+1000x15}
     promql_expr_test:
@@ -70,6 +75,7 @@ tests:
       - {expr: *firing, eval_time: 14m, exp_samples: [{labels: '{alertname="SeckillPurchasesSlow"}', value: 1}]}
 
   - name: three units paid in the second minute ship in the tenth
+    interval: 1m
     input_series:
       - *order
       - *dispatch
@@ -90,6 +96,7 @@ tests:
               runbook_url: https://github.com/seckill-go/seckill/blob/main/docs/runbook.md#seckillpaidordersnotshipped
 
   - name: dispatch's figure goes missing, and later something sells
+    interval: 1m
     input_series:
       - *order
       - *dispatch
@@ -100,6 +107,7 @@ tests:
       - {expr: *firing, eval_time: 20m, exp_samples: [{labels: '{alertname="SeckillPaidOrdersNotShipped"}', value: 1}]}
 
   - name: dispatch has never given a figure
+    interval: 1m
     input_series:
       - *order
       - *dispatch
@@ -109,6 +117,7 @@ tests:
       - {expr: *firing, eval_time: 6m, exp_samples: [{labels: '{alertname="SeckillPaidOrdersNotShipped"}', value: 1}]}
 
   - name: the outbox, the queue and the warehouse stall in turn
+    interval: 1m
     input_series:
       - *order
       - *dispatch
@@ -122,6 +131,7 @@ tests:
       - {expr: *firing, eval_time: 18m, exp_samples: [{labels: '{alertname="SeckillWarehouseBehind"}', value: 1}]}
 
   - name: the sweeper expires orders on time, and later RabbitMQ some late
+    interval: 1m
     input_series:
       - *order
       - *dispatch
@@ -135,6 +145,7 @@ tests:
       - {expr: *firing, eval_time: 12m, exp_samples: [{labels: '{alertname="SeckillExpiryLate"}', value: 1}]}
 
   - name: a proxy is not trusted
+    interval: 1m
     input_series:
       - *order
       - *dispatch

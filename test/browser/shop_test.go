@@ -225,5 +225,10 @@ func showsMarkupAsText(t *testing.T, s storefront) {
 	page.sees("pay"+markup, "order"+markup)
 	page.press("Sales")
 	page.sees("New sale", "sale"+markup)
-	page.await(`(() => { try { document.body.innerHTML = "<b>" } catch { return true } })()`) // the policy forbids it
+	for _, address := range []string{s.page("markup"), s.AdminURL} {
+		policy := s.Send("GET", address, "").Want(t, "200").Header.Get("Content-Security-Policy")
+		if !strings.HasPrefix(policy, "default-src 'none'") || !strings.Contains(policy, "trusted-types 'none'") || strings.Contains(policy, "unsafe") {
+			t.Errorf("the policy of %s is %q", address, policy)
+		}
+	}
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/seckill-go/seckill/services/internal/program"
 	"github.com/seckill-go/seckill/services/order/internal/flow"
 	"github.com/seckill-go/seckill/services/order/internal/ledger"
+	"github.com/seckill-go/seckill/services/order/internal/metrics"
 )
 
 // Queue is where timers come back when they are due.
@@ -55,6 +56,9 @@ type Expirer struct {
 func New(l *ledger.Ledger, f *flow.Flow, broker *mq.Client, log *slog.Logger) *Expirer {
 	e := &Expirer{ledger: l, flow: f, broker: broker, log: log}
 	e.firings = batch.New(e.fireBatch, batch.Options[[]int64]{MaxBatch: bundlesPerBatch})
+	for _, by := range []string{"rabbitmq", "sweeper"} {
+		metrics.Expiries.WithLabelValues(by) // an alert sees a rise only in a series that was there before
+	}
 	return e
 }
 
