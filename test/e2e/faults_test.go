@@ -24,7 +24,6 @@ type rush struct {
 	mu      sync.Mutex
 	told    map[string]string // order ids, by buyer
 	unknown counts            // answers that settled nothing
-	repeats int
 }
 
 func startRush(t *testing.T, a, b *rig.Instance) *rush {
@@ -61,10 +60,7 @@ func (r *rush) record(buyer string, answer rig.Answer, took time.Duration) (sett
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch answer.Status {
-	case 200:
-		r.repeats++
-		fallthrough
-	case 201:
+	case 200, 201:
 		r.told[buyer] = answer.Order(r.t).ID
 		return true
 	case 503:
@@ -121,18 +117,18 @@ func (r *rush) finish() {
 	a.Buy("rush", "late", "key", "").Want(r.t, "409 sold_out")
 	equal(r.t, "item", a.Item("rush"), rig.Item{Stock: rushStock, Held: rushStock})
 	a.Audit("rush")
-	r.t.Logf("%d orders, %d of them learnt by a retry; unknown outcomes: %v", len(orders), r.repeats, r.unknown)
+	r.t.Logf("%d orders; unknown outcomes: %v", len(orders), r.unknown)
 }
 
-func TestRushSurvivesKillingAnInstance(t *testing.T) {
-	d, a, b := rig.Pair(t)
-	r := startRush(t, a, b)
-	for i := range 4 {
-		r.instances[i%2].Load().Kill()
-		r.awaitSales()
-		r.instances[i%2].Store(d.Start())
+// The other tests here look at what a drill cannot see. test/drill has every fault, for `make test-all`.
+func TestShortChaosRunKeepsThePromises(t *testing.T) {
+	// Settings that lead nowhere: the drill must take none of them for its own stack.
+	result := rig.Unmigrated(t).Drill([]string{"SECKILL_JWT_ISSUER=another", "SECKILL_MYSQL_DSN_FILE=/missing"}, "chaos", "--seed=1", "--rate=150", "--connections=32", "--hold=1s", "--payment-window=1s",
+		"order-kill+redis-empty", "mysql-lost-commit+dispatch-kill", "rolling-restart+redis-rollback").Passed(t)
+	equal(t, "rounds", len(result.Faults), 3)
+	if result.Answers["no_answer"] == 0 || result.Answers["unavailable"] == 0 || result.Checked.Shipments == 0 || result.Checked.Expired == 0 {
+		t.Errorf("the crowd did not meet the faults: %+v, %+v", result.Answers, result.Checked)
 	}
-	r.finish()
 }
 
 func TestRushSurvivesFreezingAnInstanceThatHoldsTheLock(t *testing.T) {
@@ -157,16 +153,11 @@ func TestRushSurvivesFreezingAnInstanceThatHoldsTheLock(t *testing.T) {
 func TestP7RushSurvivesRedis(t *testing.T) {
 	d, server := rig.New(t), servertest.Own(t, servers.StartRedis)
 	d.RedisURL = server.URL
-	redis, link := servertest.Redis(t, server.URL), servertest.Relayed(t, &d.RedisURL)
+	link := servertest.Relayed(t, &d.RedisURL)
 	a, b := d.Start(), d.Start()
 	a.CreateSale("limited", 100, `"per_buyer_limit":100,"limits":[`+limit("buyer", "fixed_window", 3, "")+`]`)
 	r := startRush(t, a, b)
 
-	for range 3 {
-		check(t, redis.FlushAll(t.Context()).Err())
-		check(t, redis.ScriptFlush(t.Context()).Err())
-		r.awaitSales()
-	}
 	for name, fault := range map[string]struct{ begin, end func() }{"cut off": {link.Cut, link.Mend}, "frozen": {server.Freeze, server.Thaw}} {
 		fault.begin()
 		awaitMetric(t, 3*time.Second, "seckill_redis_skipped", 2, a, b)
@@ -227,14 +218,6 @@ func TestP7RushSurvivesMySQL(t *testing.T) {
 	a, b := d.Start(), d.Start()
 	r := startRush(t, a, b)
 
-	for range 5 {
-		select {
-		case <-link.LoseAnswerTo("INSERT INTO orders"): // COMMIT is in the same packet
-		case <-time.After(5 * time.Second):
-			t.Fatal("no transaction passed the relay")
-		}
-		r.awaitSales()
-	}
 	link.Cut()
 	a.Buy("rush", "nobody", "", "").Want(t, "503 unavailable")
 	b.Pay("p", rig.Order{ID: "o", Currency: "USD"}).Want(t, "503 unavailable")
@@ -244,9 +227,6 @@ func TestP7RushSurvivesMySQL(t *testing.T) {
 	link.Mend()
 	r.finish()
 	a.Send("GET", a.AdminURL+"/readyz", "").Want(t, "200")
-	if r.repeats == 0 {
-		t.Error("no commit lost its answer")
-	}
 }
 
 func TestP7FrozenMySQLGivesPrompt503s(t *testing.T) {

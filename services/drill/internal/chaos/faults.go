@@ -149,7 +149,7 @@ func (t turn) wipeRabbitMQ() error {
 	if err != nil {
 		return fmt.Errorf("replay the events: %w", err)
 	}
-	t.drill.Result.Notes = append(t.drill.Result.Notes, fmt.Sprintf("After rabbitmq-wipe the drill replayed the sale's %d events, as an operator must.", events))
+	t.drill.Result.Notes = append(t.drill.Result.Notes, fmt.Sprintf("After rabbitmq-wipe the drill replayed the sale's events (%d), as an operator must.", events))
 	return nil
 }
 

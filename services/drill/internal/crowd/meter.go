@@ -47,7 +47,7 @@ type Figures struct {
 	Bottleneck string `json:"drill_bottleneck,omitzero"`
 }
 
-// Latency is in milliseconds.
+// Latency is in milliseconds, and leaves out the bots.
 type Latency struct {
 	P50  float64 `json:"p50"`
 	P90  float64 `json:"p90"`
@@ -124,7 +124,7 @@ func (m *Meter) count(a answer, planned time.Duration) {
 
 type tally struct {
 	answers       map[string]int
-	failed        int
+	failed, all   int
 	micros        *hdrhistogram.Histogram
 	total, queued time.Duration
 }
@@ -135,8 +135,11 @@ func newTally() *tally {
 
 func (t *tally) add(a answer, planned time.Duration) {
 	t.answers[a.code]++
-	if a.Outcome == history.Unknown {
+	if t.all++; a.Outcome == history.Unknown {
 		t.failed++
+	}
+	if a.Action == history.BuyWithoutKey { // the service makes a bot's clicks wait for each other, on purpose
+		return
 	}
 	t.total, t.queued = t.total+a.Answered-planned, t.queued+a.Sent-planned
 	_ = t.micros.RecordValue(min(a.Answered-planned, time.Hour).Microseconds()) // it is in range
@@ -146,7 +149,7 @@ func (t *tally) figures(took time.Duration) Figures {
 	at := func(percentile float64) float64 { return float64(t.micros.ValueAtPercentile(percentile)) / 1000 }
 	return Figures{
 		Seconds: took.Seconds(), Answers: t.answers, Failed: t.failed,
-		Rate:    float64(int(t.micros.TotalCount())-t.failed) / took.Seconds(),
+		Rate:    float64(t.all-t.failed) / took.Seconds(),
 		Latency: Latency{P50: at(50), P90: at(90), P99: at(99), P999: at(99.9), Max: at(100)},
 		Queued:  float64(t.queued) / float64(max(t.total, 1)),
 	}

@@ -43,7 +43,7 @@ func (r *Result) latencyChart() *chart {
 		}
 		return ms
 	}
-	return r.chart("Latency of purchases, in milliseconds", logarithmic,
+	return r.chart("Latency of purchases in milliseconds, bots left out", logarithmic,
 		series{"max", "grey", func(s Sample) float64 { return known(s.Latency.Max) }},
 		series{"p99", "orange", func(s Sample) float64 { return known(s.Latency.P99) }},
 		series{"p90", "purple", func(s Sample) float64 { return known(s.Latency.P90) }},
