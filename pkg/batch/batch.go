@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 )
@@ -45,13 +46,17 @@ type Call[In, Out any] struct {
 	Out Out
 	Err error
 
-	ctx  context.Context
-	done chan struct{}
+	ctx     context.Context
+	dropped error
 }
 
-// Abandoned reports whether the caller has given up. Such calls never enter a
-// batch; a handler that has waited long, say for a lock, may want to ask again.
-func (c *Call[In, Out]) Abandoned() bool { return c.ctx.Err() != nil }
+// Abandoned reports whether the caller has given up, and if so the call must not
+// run. Such calls never enter a batch; a handler that has waited long, say for a
+// lock, may want to ask again.
+func (c *Call[In, Out]) Abandoned() bool {
+	c.dropped = c.ctx.Err()
+	return c.dropped != nil
+}
 
 // Handler runs one batch. If it returns an error, every call gets that error.
 // It serves many callers, so it has no caller's context and must bound its own time.
@@ -69,14 +74,6 @@ type Batcher[K comparable, In, Out any] struct {
 	closed bool
 }
 
-// queue is a key's waiting calls.
-type queue[In, Out any] struct {
-	lanes   [2][]*Call[In, Out] // urgent, then ordinary
-	workers int
-}
-
-func (q *queue[In, Out]) waiting() int { return len(q.lanes[0]) + len(q.lanes[1]) }
-
 // New returns a Batcher that runs its batches with handle.
 func New[K comparable, In, Out any](handle Handler[K, In, Out], options Options[In]) *Batcher[K, In, Out] {
 	options.MaxBatch = cmp.Or(options.MaxBatch, 1024)
@@ -88,8 +85,8 @@ func New[K comparable, In, Out any](handle Handler[K, In, Out], options Options[
 // first, Do returns its error at once, and the call may or may not have run.
 func (b *Batcher[K, In, Out]) Do(ctx context.Context, key K, in In) (Out, error) {
 	var none Out
-	call := &Call[In, Out]{In: in, ctx: ctx, done: make(chan struct{})}
-	q, waiting, err := b.enqueue(key, call)
+	call := &Call[In, Out]{In: in, ctx: ctx}
+	q, done, waiting, err := b.enqueue(key, call)
 	if err != nil {
 		return none, err
 	}
@@ -100,7 +97,10 @@ func (b *Batcher[K, In, Out]) Do(ctx context.Context, key K, in In) (Out, error)
 		go b.work(key, q, waiting)
 	}
 	select {
-	case <-call.done:
+	case <-done:
+		if call.dropped != nil {
+			return none, call.dropped
+		}
 		return call.Out, call.Err
 	case <-ctx.Done():
 		return none, ctx.Err()
@@ -119,7 +119,7 @@ func (b *Batcher[K, In, Out]) Close() {
 const plenty = 48
 
 // enqueue queues a call. If that makes its caller a worker, waiting is above 0.
-func (b *Batcher[K, In, Out]) enqueue(key K, call *Call[In, Out]) (q *queue[In, Out], waiting int, err error) {
+func (b *Batcher[K, In, Out]) enqueue(key K, call *Call[In, Out]) (q *queue[In, Out], done <-chan struct{}, waiting int, err error) {
 	lane := 1
 	if b.options.Urgent != nil && b.options.Urgent(call.In) {
 		lane = 0
@@ -128,20 +128,20 @@ func (b *Batcher[K, In, Out]) enqueue(key K, call *Call[In, Out]) (q *queue[In, 
 	defer b.mu.Unlock()
 	switch q = b.queues[key]; {
 	case b.closed:
-		return nil, 0, ErrClosed
+		return nil, nil, 0, ErrClosed
 	case q == nil:
 		q = new(queue[In, Out])
 		b.queues[key] = q
-	case len(q.lanes[lane]) >= b.options.MaxWaiting:
-		return nil, 0, ErrFull
+	case q.lanes[lane].waiting >= b.options.MaxWaiting:
+		return nil, nil, 0, ErrFull
 	}
-	q.lanes[lane] = append(q.lanes[lane], call)
+	done = q.lanes[lane].add(call, b.options.MaxBatch)
 	if q.workers == 0 || q.workers == 1 && b.options.Overlap && q.waiting() >= plenty {
 		q.workers++
 		b.running.Add(1)
-		return q, q.waiting(), nil
+		return q, done, q.waiting(), nil
 	}
-	return q, 0, nil
+	return q, done, 0, nil
 }
 
 func (b *Batcher[K, In, Out]) work(key K, q *queue[In, Out], waiting int) {
@@ -159,14 +159,18 @@ func (b *Batcher[K, In, Out]) runBatch(key K, q *queue[In, Out], waiting int) in
 	if waiting < plenty && b.crowded.Load() {
 		runtime.Gosched()
 	}
-	calls := b.take(q)
+	urgent, ordinary := b.take(q)
+	calls := slices.DeleteFunc(slices.Concat(urgent.calls, ordinary.calls), (*Call[In, Out]).Abandoned)
 	if len(calls) > 0 {
-		err := b.handle(key, calls)
-		for _, call := range calls {
-			if err != nil {
+		if err := b.handle(key, calls); err != nil {
+			for _, call := range calls {
 				call.Err = err
 			}
-			close(call.done)
+		}
+	}
+	for _, done := range []chan struct{}{urgent.done, ordinary.done} {
+		if done != nil {
+			close(done)
 		}
 	}
 
@@ -184,19 +188,8 @@ func (b *Batcher[K, In, Out]) runBatch(key K, q *queue[In, Out], waiting int) in
 	return 0
 }
 
-func (b *Batcher[K, In, Out]) take(q *queue[In, Out]) []*Call[In, Out] {
+func (b *Batcher[K, In, Out]) take(q *queue[In, Out]) (urgent, ordinary group[In, Out]) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	calls := make([]*Call[In, Out], 0, min(q.waiting(), b.options.MaxBatch))
-	for lane, waiting := range q.lanes {
-		full := len(calls) + b.options.MaxBatch
-		for ; len(waiting) > 0 && len(calls) < full; waiting = waiting[1:] {
-			if !waiting[0].Abandoned() {
-				calls = append(calls, waiting[0])
-			}
-			waiting[0] = nil
-		}
-		q.lanes[lane] = waiting
-	}
-	return calls
+	return q.lanes[0].take(), q.lanes[1].take()
 }

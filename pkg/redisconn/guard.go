@@ -9,6 +9,8 @@ import (
 
 	"github.com/redis/go-redis/v9"
 	"github.com/sony/gobreaker/v2"
+
+	"github.com/seckill-go/seckill/internal/deadline"
 )
 
 const (
@@ -20,19 +22,18 @@ const (
 // have a timeout and a circuit breaker. Its other methods are go-redis's own.
 type Client struct {
 	redis.UniversalClient
-	timeout time.Duration
+	deadlines deadline.Source
 	// punctual means that go-redis itself returns at the timeout.
 	punctual bool
 	breaker  *gobreaker.CircuitBreaker[*redis.Cmd]
 	log      *slog.Logger
 	down     atomic.Bool
-	deadline atomic.Pointer[context.Context]
 }
 
 // Guard wraps client, whatever its own timeouts, and does not change it. A
 // *Client is returned as it is, so that its users share one breaker.
 func Guard(client redis.UniversalClient, timeout time.Duration) *Client {
-	c := &Client{UniversalClient: client, timeout: timeout, log: slog.New(slog.DiscardHandler)}
+	c := &Client{UniversalClient: client, deadlines: deadline.Source{Timeout: timeout, Slack: timeout / 10}, log: slog.New(slog.DiscardHandler)}
 	switch client := client.(type) {
 	case *Client:
 		return client
@@ -74,7 +75,7 @@ func (c *Client) EvalSha(ctx context.Context, sha string, keys []string, args ..
 // guard gives the command its full timeout even if ctx ends: one caller's
 // impatience says nothing about Redis, and must not open the breaker for all.
 func (c *Client) guard(ctx context.Context, command func(context.Context) *redis.Cmd) *redis.Cmd {
-	ctx = limited{Context: c.sharedDeadline(), values: ctx}
+	ctx = limited{Context: c.deadlines.From(time.Now()), values: ctx}
 	cmd, err := c.breaker.Execute(func() (*redis.Cmd, error) {
 		if c.punctual {
 			cmd := command(ctx)
@@ -96,20 +97,6 @@ func (c *Client) guard(ctx context.Context, command func(context.Context) *redis
 		return redis.NewCmdResult(nil, err)
 	}
 	return cmd
-}
-
-// sharedDeadline ends one timeout from now, or up to a tenth later. Commands that
-// start together share it, because a timer each would wake a thread each.
-func (c *Client) sharedDeadline() context.Context {
-	if last := c.deadline.Load(); last != nil {
-		if at, _ := (*last).Deadline(); time.Until(at) >= c.timeout {
-			return *last
-		}
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), c.timeout+c.timeout/10)
-	_ = cancel // it is left to run out
-	c.deadline.Store(&ctx)
-	return ctx
 }
 
 // limited has our deadline, and the caller's values for its tracing hooks.

@@ -108,5 +108,15 @@ func TestTokensSignedWithRotatingKeys(t *testing.T) {
 		readOrders(a, sign(t, method, method.Alg(), key, claims(jwt.MapClaims{"aud": "other"}))).Want(t, "401 unauthenticated")
 	}
 	readOrders(a, sign(t, jwt.SigningMethodHS256, "EdDSA", []byte(edKey[32:]), claims(nil))).Want(t, "401 unauthenticated")
-	readOrders(a, sign(t, jwt.SigningMethodES256, "unknown", ecKey, claims(nil))).Want(t, "401 unauthenticated")
+
+	// A token that has passed is remembered, but only for as long as its key is published.
+	remembered := sign(t, jwt.SigningMethodEdDSA, "EdDSA", edKey, claims(jwt.MapClaims{"sub": "bob"}))
+	readOrders(a, remembered).Want(t, "200")
+	forged := strings.Split(sign(t, jwt.SigningMethodEdDSA, "EdDSA", edKey, claims(jwt.MapClaims{"sub": "cy"})), ".")
+	readOrders(a, forged[0]+"."+forged[1]+remembered[strings.LastIndex(remembered, "."):]).Want(t, "401 unauthenticated")
+	must(keys.KeyDelete(t.Context(), "EdDSA"))(t)
+	await(t, 10*time.Second, "401 unauthenticated", func() rig.Answer {
+		readOrders(a, sign(t, jwt.SigningMethodES256, "unknown", ecKey, claims(nil))).Want(t, "401 unauthenticated") // which fetches the keys again
+		return readOrders(a, remembered)
+	})
 }

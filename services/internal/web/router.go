@@ -3,6 +3,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -15,10 +16,22 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"golang.org/x/time/rate"
+
+	"github.com/seckill-go/seckill/internal/deadline"
 )
 
-// answerWithin leaves time to send a 503 within 5 s.
-const answerWithin = 4500 * time.Millisecond
+// deadlines leave time to send a 503 within 5 s.
+var deadlines = deadline.Source{Timeout: 4400 * time.Millisecond, Slack: 100 * time.Millisecond}
+
+// patience is a request's context. Its Done closes only at the deadline, which
+// many requests share. Its Err also tells whether the caller has gone, which is
+// what a batch asks before it does a call's work.
+type patience struct {
+	context.Context
+	request context.Context
+}
+
+func (p patience) Err() error { return cmp.Or(p.Context.Err(), p.request.Err()) }
 
 // Handler writes a successful answer, or returns the error to answer with.
 type Handler func(ctx context.Context, w http.ResponseWriter, r *http.Request) error
@@ -90,9 +103,7 @@ func (router *Router) serve(name string, handle Handler) http.Handler {
 	succeeded, latency := router.answers.WithLabelValues(name, "ok"), router.latency.WithLabelValues(name)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		began := time.Now()
-		ctx, cancel := context.WithDeadline(r.Context(), began.Add(answerWithin))
-		defer cancel()
-		if err := handle(ctx, w, r); err == nil {
+		if err := handle(patience{deadlines.From(began), r.Context()}, w, r); err == nil {
 			succeeded.Inc()
 		} else {
 			router.answers.WithLabelValues(name, router.refuse(w, r, err)).Inc()

@@ -60,7 +60,7 @@ func (a *API) cancelOrder(ctx context.Context, w http.ResponseWriter, r *http.Re
 	if err != nil {
 		return err
 	}
-	result, err := a.Flow.Apply(ctx, id.Sale, sale.Cancel{Order: id, Staff: true})
+	result, err := a.Ledger.Apply(ctx, id.Sale, sale.Cancel{Order: id, Staff: true})
 	if err != nil {
 		return aboutOrder(err)
 	}

@@ -135,7 +135,7 @@ func decodeKeyed(w http.ResponseWriter, r *http.Request, into any) (key string, 
 }
 
 func (a *API) changeSale(ctx context.Context, w http.ResponseWriter, r *http.Request, command sale.Command) error {
-	result, err := a.Flow.Apply(ctx, r.PathValue("sale"), command)
+	result, err := a.Ledger.Apply(ctx, r.PathValue("sale"), command)
 	if err != nil {
 		return err
 	}

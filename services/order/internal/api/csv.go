@@ -74,6 +74,7 @@ func streamCSV[T any](a *API, w http.ResponseWriter, r *http.Request, name strin
 	out := csv.NewWriter(w)
 	out.UseCRLF = true
 	for last := (*T)(nil); ; {
+		began := time.Now()
 		ctx, cancel := web.Allow(w, r, ledger.Timeout)
 		page, err := read(ctx, last)
 		cancel()
@@ -97,5 +98,6 @@ func streamCSV[T any](a *API, w http.ResponseWriter, r *http.Request, name strin
 			return nil
 		}
 		last = &page[len(page)-1]
+		a.Ledger.GiveWay(ctx, began)
 	}
 }

@@ -123,7 +123,7 @@ func (s *service) serve(ctx context.Context, public, admin net.Listener) error {
 	var background sync.WaitGroup
 	defer background.Wait()
 	group, ctx := errgroup.WithContext(ctx)
-	background.Go(func() { expiry.New(s.Ledger, s.Flow, s.Broker, s.Log).Run(ctx) })
+	background.Go(func() { expiry.New(s.Ledger, s.Broker, s.Log).Run(ctx) })
 	background.Go(func() { announce.Run(ctx, s.Ledger, s.Broker, s.Log) })
 	background.Go(func() { program.Repeat(ctx, s.Log, "live funnel", funnel.Interval, s.Flow.Funnel.Flush) })
 	group.Go(func() error { return web.Serve(ctx, public, publicHandler, s.Log) })

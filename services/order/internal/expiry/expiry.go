@@ -20,7 +20,6 @@ import (
 	"github.com/seckill-go/seckill/pkg/batch"
 	"github.com/seckill-go/seckill/pkg/mq"
 	"github.com/seckill-go/seckill/services/internal/program"
-	"github.com/seckill-go/seckill/services/order/internal/flow"
 	"github.com/seckill-go/seckill/services/order/internal/ledger"
 	"github.com/seckill-go/seckill/services/order/internal/metrics"
 )
@@ -46,15 +45,14 @@ const (
 // Expirer is one instance's part in expiry. Any number run side by side.
 type Expirer struct {
 	ledger  *ledger.Ledger
-	flow    *flow.Flow
 	broker  *mq.Client
 	log     *slog.Logger
 	firings *batch.Batcher[firing, []int64, struct{}]
 }
 
 // New returns an Expirer.
-func New(l *ledger.Ledger, f *flow.Flow, broker *mq.Client, log *slog.Logger) *Expirer {
-	e := &Expirer{ledger: l, flow: f, broker: broker, log: log}
+func New(l *ledger.Ledger, broker *mq.Client, log *slog.Logger) *Expirer {
+	e := &Expirer{ledger: l, broker: broker, log: log}
 	e.firings = batch.New(e.fireBatch, batch.Options[[]int64]{MaxBatch: bundlesPerBatch})
 	for _, by := range []string{"rabbitmq", "sweeper"} {
 		metrics.Expiries.WithLabelValues(by) // an alert sees a rise only in a series that was there before

@@ -80,7 +80,7 @@ func (e *Expirer) fireBatch(f firing, calls []*batch.Call[[]int64, struct{}]) er
 // expire notes in left the orders that stay pending. If MySQL rejects the
 // change, it halves the orders until the bad one stands alone.
 func (e *Expirer) expire(ctx context.Context, f firing, seqs []int64, left sale.Expiry) error {
-	result, err := e.flow.Apply(ctx, f.sale, sale.Expire{Seqs: seqs})
+	result, err := e.ledger.Apply(ctx, f.sale, sale.Expire{Seqs: seqs})
 	switch rejected := errors.Is(err, database.ErrRejected); {
 	case rejected && len(seqs) > 1:
 		return errors.Join(e.expire(ctx, f, seqs[:len(seqs)/2], left), e.expire(ctx, f, seqs[len(seqs)/2:], left))

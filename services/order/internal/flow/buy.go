@@ -51,7 +51,7 @@ func (f *Flow) Buy(ctx context.Context, caller Caller, saleID string, buy sale.B
 		return order, false, err
 	}
 	p.throughGate = true
-	result, err := f.Apply(ctx, saleID, p.buy)
+	result, err := f.ledger.Apply(ctx, saleID, p.buy)
 	if result.After != nil {
 		ticket.Done(result.After.Sale)
 	} else {

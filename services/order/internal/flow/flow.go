@@ -59,6 +59,7 @@ func New(l *ledger.Ledger, client redis.UniversalClient, namespace string) *Flow
 			return l.SaleIDs(ctx, known)
 		}, cache.FilterOptions{Freshness: filterFreshness}),
 	}
+	l.OnCommit = f.learn
 	f.reads = batch.New(f.readSnapshot, batch.Options[snapshotRead]{MaxBatch: 16384})
 	return f
 }
@@ -85,23 +86,18 @@ func (f *Flow) CreateSale(ctx context.Context, draft sale.Draft) (*sale.Sale, er
 	return s, nil
 }
 
-// Apply sends a command to the ledger, and learns from the answer how the sale stands.
-func (f *Flow) Apply(ctx context.Context, saleID string, command sale.Command) (ledger.Result, error) {
-	result, err := f.ledger.Apply(ctx, saleID, command)
-	if result.After == nil {
-		return result, err
+// learn takes from each transaction how its sale stands.
+func (f *Flow) learn(after *ledger.Snapshot) {
+	f.Funnel.Saw(after.Sale)
+	if v, ok := f.views.GetIfPresent(after.Sale.ID); ok {
+		v.sawUnderLock(after)
 	}
-	f.Funnel.Saw(result.After.Sale)
-	if v, ok := f.views.GetIfPresent(saleID); ok {
-		v.sawUnderLock(result.After)
-	}
-	return result, err
 }
 
 // Pay records a payment in the ledger of the sale that its order id names, if any.
 func (f *Flow) Pay(ctx context.Context, pay sale.Pay) (sale.Payment, error) {
 	id, _ := sale.ParseOrderID(pay.OrderID)
-	result, err := f.Apply(ctx, id.Sale, pay)
+	result, err := f.ledger.Apply(ctx, id.Sale, pay)
 	return result.Payment, err
 }
 
@@ -130,7 +126,7 @@ func (f *Flow) Cancel(ctx context.Context, caller Caller, id sale.OrderID) (sale
 	if err := f.admitToOrders(ctx, caller, id.Sale); err != nil {
 		return sale.Order{}, err
 	}
-	result, err := f.Apply(ctx, id.Sale, sale.Cancel{Order: id, Buyer: caller.Buyer})
+	result, err := f.ledger.Apply(ctx, id.Sale, sale.Cancel{Order: id, Buyer: caller.Buyer})
 	return result.Order, err
 }
 

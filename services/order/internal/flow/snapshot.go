@@ -82,11 +82,8 @@ func (f *Flow) readSnapshot(saleID string, calls []*batch.Call[snapshotRead, *sn
 	return nil
 }
 
-// sawUnderLock takes the snapshot that a transaction gives for free.
+// sawUnderLock takes the snapshot that a transaction gives for free. A sale's come one at a time.
 func (v *view) sawUnderLock(after *ledger.Snapshot) {
-	if last := v.locked.Load(); last != nil && !after.Began.After(last.Began) {
-		return
-	}
 	if after.Sale.Version != v.latest.Load().Sale.Version {
 		_ = v.publish(&snapshot{Snapshot: after, view: v}) // the next read meets the same error
 	}

@@ -3,8 +3,12 @@
 package identity
 
 import (
+	"encoding/base64"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -26,17 +30,22 @@ var (
 type Audience struct{ Issuer, Audience string }
 
 // Buyers checks buyers' tokens.
+//
+// It takes the steps of jwt.Parser one by one, because that would read the same
+// header anew for each request, and the claims twice: a tenth of a purchase's cost.
 type Buyers struct {
-	parser *jwt.Parser
-	key    jwt.Keyfunc
+	methods   []string
+	verify    verifier
+	validator *jwt.Validator
+	header    atomic.Pointer[jwt.Token] // of the last good token; Raw is its text
 }
 
-func newBuyers(key jwt.Keyfunc, expect Audience, methods ...string) *Buyers {
-	options := []jwt.ParserOption{jwt.WithValidMethods(methods), jwt.WithExpirationRequired(), jwt.WithIssuer(expect.Issuer)}
+func newBuyers(verify verifier, expect Audience, methods ...string) *Buyers {
+	options := []jwt.ParserOption{jwt.WithExpirationRequired(), jwt.WithIssuer(expect.Issuer)}
 	if expect.Audience != "" {
 		options = append(options, jwt.WithAudience(expect.Audience))
 	}
-	return &Buyers{parser: jwt.NewParser(options...), key: key}
+	return &Buyers{methods: methods, verify: verify, validator: jwt.NewValidator(options...)}
 }
 
 // WithSecret accepts tokens signed with HS256.
@@ -44,8 +53,7 @@ func WithSecret(secret string, expect Audience) (*Buyers, error) {
 	if err := checkSecret(secret); err != nil {
 		return nil, err
 	}
-	var key any = []byte(secret)
-	return newBuyers(func(*jwt.Token) (any, error) { return key, nil }, expect, "HS256"), nil
+	return newBuyers(bySecret(secret), expect, "HS256"), nil
 }
 
 func checkSecret(secret string) error {
@@ -67,14 +75,9 @@ func Mint(secret string, audience Audience, buyer string, lifetime time.Duration
 	return jwt.NewWithClaims(jwt.SigningMethodHS256, claims).SignedString([]byte(secret))
 }
 
-// claims is what we read of a token.
-type claims struct {
-	jwt.RegisteredClaims
-}
-
-// UnmarshalJSON spares each request encoding/json, which is slower, and which turns
-// all bad UTF-8 into one character and so would merge distinct buyers.
-func (c *claims) UnmarshalJSON(text []byte) error {
+// readClaims does without encoding/json, which turns all bad UTF-8 into one
+// character and so would merge distinct buyers.
+func readClaims(segment string) (*jwt.RegisteredClaims, error) {
 	var read struct {
 		Subject   string           `json:"sub"`
 		Issuer    string           `json:"iss"`
@@ -82,10 +85,16 @@ func (c *claims) UnmarshalJSON(text []byte) error {
 		ExpiresAt *float64         `json:"exp"`
 		NotBefore *float64         `json:"nbf"`
 	}
-	err := json.Unmarshal(text, &read)
-	c.Subject, c.Issuer, c.Audience = read.Subject, read.Issuer, read.Audience
-	c.ExpiresAt, c.NotBefore = date(read.ExpiresAt), date(read.NotBefore)
-	return err
+	err := decodeSegment(segment, &read)
+	return &jwt.RegisteredClaims{Subject: read.Subject, Issuer: read.Issuer, Audience: read.Audience, ExpiresAt: date(read.ExpiresAt), NotBefore: date(read.NotBefore)}, err
+}
+
+func decodeSegment(segment string, into any) error {
+	text, err := base64.RawURLEncoding.DecodeString(segment)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(text, into)
 }
 
 func date(seconds *float64) *jwt.NumericDate {
@@ -97,17 +106,45 @@ func date(seconds *float64) *jwt.NumericDate {
 
 // Buyer returns the token's subject.
 func (b *Buyers) Buyer(token string) (string, error) {
-	var c claims
-	switch _, err := b.parser.ParseWithClaims(token, &c, b.key); {
-	case err == nil && sale.CheckID("sub", c.Subject) == nil:
-		return c.Subject, nil
-	case err == nil || errors.Is(err, jwt.ErrTokenInvalidClaims) && !errors.Is(err, jwt.ErrTokenExpired):
-		return "", errClaims
-	case errors.Is(err, jwt.ErrTokenExpired):
-		return "", errExpired
+	claims, err := b.signedClaims(token)
+	switch {
 	case errors.Is(err, errNoKeys):
 		return "", errNoKeys
-	default:
+	case err != nil:
 		return "", errBadToken
 	}
+	switch err := b.validator.Validate(claims); {
+	case errors.Is(err, jwt.ErrTokenExpired):
+		return "", errExpired
+	case err != nil || sale.CheckID("sub", claims.Subject) != nil:
+		return "", errClaims
+	}
+	return claims.Subject, nil
+}
+
+func (b *Buyers) signedClaims(token string) (*jwt.RegisteredClaims, error) {
+	head, rest, _ := strings.Cut(token, ".")
+	payload, tail, whole := strings.Cut(rest, ".")
+	signature, err := base64.RawURLEncoding.DecodeString(tail)
+	if !whole || err != nil {
+		return nil, jwt.ErrTokenMalformed
+	}
+	header := b.header.Load()
+	known := header != nil && header.Raw == head
+	if !known {
+		header = &jwt.Token{Raw: head}
+		err := decodeSegment(head, &header.Header)
+		method, _ := header.Header["alg"].(string)
+		if err != nil || !slices.Contains(b.methods, method) {
+			return nil, jwt.ErrTokenUnverifiable
+		}
+		header.Method = jwt.GetSigningMethod(method)
+	}
+	if err := b.verify(header, token[:len(head)+1+len(payload)], signature); err != nil {
+		return nil, err
+	}
+	if !known {
+		b.header.Store(header)
+	}
+	return readClaims(payload)
 }

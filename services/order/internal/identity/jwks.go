@@ -3,7 +3,6 @@ package identity
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net/url"
 	"time"
@@ -48,13 +47,13 @@ func WithJWKS(ctx context.Context, address string, expect Audience, log *slog.Lo
 	// Tokens with a new kid share one fetch. Alone, all but the first would be
 	// turned away by the limit on fetches.
 	var lookups singleflight.Group
-	return newBuyers(func(token *jwt.Token) (any, error) {
-		key, err, _ := lookups.Do(fmt.Sprint(token.Header["alg"], "/", token.Header["kid"]), func() (any, error) { return keys.Keyfunc(token) })
+	return newBuyers(byPublicKey(func(token *jwt.Token) (any, error) {
+		key, err, _ := lookups.Do(token.Raw, func() (any, error) { return keys.Keyfunc(token) })
 		if err != nil {
 			if all, _ := keys.Storage().KeyReadAll(ctx); len(all) == 0 {
 				return nil, errNoKeys
 			}
 		}
 		return key, err
-	}, expect, "RS256", "ES256", "EdDSA"), nil
+	}), expect, "RS256", "ES256", "EdDSA"), nil
 }

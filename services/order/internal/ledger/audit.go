@@ -4,13 +4,19 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"math"
 	"time"
 
+	"github.com/seckill-go/seckill/services/internal/database"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
 
-// maxProblems bounds each kind of problem that an audit lists.
-const maxProblems = 100
+const (
+	// maxProblems bounds each kind of problem that an audit lists.
+	maxProblems = 100
+	// auditSpan is how many orders an audit reads at a time.
+	auditSpan = 20_000
+)
 
 // Problem is one finding of an audit.
 type Problem struct {
@@ -22,110 +28,173 @@ type Problem struct {
 // orderID is sale.OrderID's text, in SQL.
 const orderID = `CONCAT(o.sale, '.', o.seq, '.', LOWER(HEX(o.nonce)))`
 
-// Audit recomputes a sale from its rows, in one consistent read that locks
-// nothing.
+// audit is one under way.
+type audit struct {
+	trip     // the next to be sent
+	sale     *sale.Sale
+	problems []Problem
+	kinds    map[string]int
+
+	orders, paid int64
+	held, sold   map[string]int64 // by SKU
+}
+
+// Audit recomputes a sale from its rows, in one consistent read that locks nothing.
 func (l *Ledger) Audit(ctx context.Context, saleID string) ([]Problem, error) {
 	promptly, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
 	if _, err := l.Snapshot(promptly, saleID); err != nil {
 		return nil, err
 	}
-	var (
-		t        trip
-		problems []Problem
-	)
-	// A check is a query for details and, where they concern one, orders.
-	check := func(kind, query string, args ...any) {
-		t.Query(func(rows *sql.Rows) error {
-			problem := Problem{Kind: kind}
-			err := rows.Scan(&problem.Detail, &problem.OrderID)
-			problems = append(problems, problem)
-			return err
-		}, query+` LIMIT ?`, append(args, maxProblems)...)
+	a := &audit{kinds: map[string]int{}, held: map[string]int64{}, sold: map[string]int64{}}
+	if err := l.runAudit(ctx, a, saleID); err != nil {
+		return nil, fmt.Errorf("audit: %w", err)
 	}
+	return a.problems, nil
+}
 
-	var now Snapshot
-	t.readSales(now.keep, "WHERE id = ?", saleID)
-	totals := t.readTotals(saleID)
-	// The cap may have been lowered since, so each order carries the one it was bought under.
-	check("over_limit", `SELECT CONCAT('Buyer ', buyer, ' has ', SUM(quantity), ' units under a limit of ', MAX(buyer_limit), '.'), ''
-		FROM orders FORCE INDEX (by_buyer)
-		WHERE sale = ? AND status IN ('pending', 'paid')
-		GROUP BY buyer HAVING SUM(quantity) > MAX(buyer_limit)`, saleID)
-	check("repeated_key", `SELECT CONCAT('Buyer ', buyer, ' has several orders for one Idempotency-Key.'), ''
-		FROM orders FORCE INDEX (by_buyer)
-		WHERE sale = ? AND idempotency_key <> ''
-		GROUP BY buyer HAVING COUNT(*) > COUNT(DISTINCT idempotency_key)`, saleID)
-	check("unpaid_order", `SELECT 'The order is paid, but no payment of its amount paid it.', `+orderID+`
-		FROM orders o LEFT JOIN payments p ON p.id = o.payment_id
-		WHERE o.sale = ? AND o.status = 'paid' AND o.amount > 0
-			AND (p.id IS NULL OR p.reason <> '' OR p.amount <> o.amount OR p.order_id <> `+orderID+`)`, saleID)
-	check("lost_payment", `SELECT CONCAT('Payment ', p.id, ' paid no order and is no refund.'), p.order_id
-		FROM payments p FORCE INDEX (by_refund) LEFT JOIN orders o
-			ON o.sale = p.sale AND o.seq = CAST(SUBSTRING_INDEX(SUBSTRING_INDEX(p.order_id, '.', 2), '.', -1) AS SIGNED)
-		WHERE p.refund = 'none' AND p.sale = ? AND NOT (o.status <=> 'paid' AND o.payment_id <=> p.id)`, saleID)
-	check("overdue", `SELECT 'The order is pending more than 5 s after it should have expired.', `+orderID+`
-		FROM orders o JOIN sales s ON s.id = o.sale
-		WHERE o.sale = ? AND o.status = 'pending'
-			AND GREATEST(o.expires_at + INTERVAL s.extension_us MICROSECOND, (SELECT `+resumedAt+` FROM heartbeat))
-				+ INTERVAL o.grace_us MICROSECOND < ?`, saleID, l.Now().Add(-5*time.Second))
-
+func (l *Ledger) runAudit(ctx context.Context, a *audit, saleID string) error {
 	tx, err := l.db.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true})
 	if err != nil {
-		return nil, fmt.Errorf("audit: %w", err)
+		return err
 	}
 	defer tx.Rollback() //nolint:errcheck // it wrote nothing
-	if err := t.Run(ctx, tx); err != nil {
-		return nil, fmt.Errorf("audit: %w", err)
+	send := func() error {
+		defer l.GiveWay(ctx, time.Now())
+		defer func() { a.trip = trip{} }()
+		return a.Run(ctx, tx)
 	}
-	return append(recount(now.Sale, *totals), problems...), nil
-}
 
-// total is how many orders are like one of them.
-type total struct {
-	like    sale.Order
-	orderID string
-	orders  int64
-}
-
-func (t *trip) readTotals(saleID string) *[]total {
-	totals := new([]total)
-	t.Query(func(rows *sql.Rows) error {
-		var group total
-		err := rows.Scan(&group.like.SKU, &group.like.Quantity, &group.like.Amount, &group.like.Status, &group.orderID, &group.orders)
-		*totals = append(*totals, group)
+	var (
+		began   Snapshot
+		resumed time.Time
+		paying  []int64
+	)
+	a.readSales(began.keep, "WHERE id = ?", saleID)
+	a.readResumed(&resumed)
+	a.Query(database.AppendColumn(&paying), `SELECT COUNT(*) FROM payments FORCE INDEX (by_refund) WHERE refund = 'none' AND sale = ?`, saleID)
+	if err := send(); err != nil {
 		return err
-	}, `SELECT sku, quantity, amount, status, MIN(`+orderID+`), COUNT(*)
-		FROM orders o FORCE INDEX (PRIMARY)
-		WHERE sale = ?
-		GROUP BY sku, quantity, amount, status`, saleID)
-	return totals
+	}
+	a.sale = began.Sale
+	// The first span and the last are open-ended, so that no row can hide.
+	for first, last := int64(math.MinInt64), int64(auditSpan); ; first, last = last+1, last+auditSpan {
+		if last >= a.sale.LastSeq {
+			last = math.MaxInt64
+		}
+		a.checkOrders(first, last, resumed, began.Now)
+		if err := send(); err != nil {
+			return err
+		}
+		if last == math.MaxInt64 {
+			break
+		}
+	}
+	a.checkBuyers()
+	// If each paid order has its payment and there are no more of those, none is lost.
+	if paying[0] != a.paid || a.kinds["unpaid_order"] > 0 {
+		a.checkPayments()
+	}
+	if err := send(); err != nil {
+		return err
+	}
+	a.checkCounters()
+	return nil
 }
 
-// recount compares a sale's counters with its orders.
-func recount(s *sale.Sale, totals []total) []Problem {
-	problems := []Problem{}
-	held, sold, orders := map[string]int64{}, map[string]int64{}, int64(0)
-	for _, group := range totals {
-		order := &group.like
-		if item, err := s.Item(order.SKU); (err != nil || !item.Matches(order)) && len(problems) < maxProblems {
-			problems = append(problems, Problem{"damaged_order", fmt.Sprintf("The order matches no item and price (%d such in all).", group.orders), group.orderID})
-		}
-		if orders += group.orders; order.Status == sale.Pending {
-			held[order.SKU] += group.orders * order.Quantity
-		} else if order.Status == sale.Paid {
-			sold[order.SKU] += group.orders * order.Quantity
-		}
+func (a *audit) found(problem Problem) {
+	if a.kinds[problem.Kind]++; a.kinds[problem.Kind] <= maxProblems {
+		a.problems = append(a.problems, problem)
 	}
-	for _, item := range s.Items {
-		if item.Held != held[item.SKU] || item.Sold != sold[item.SKU] || item.Available < 0 || item.Stock != item.Available+item.Held+item.Sold {
-			problems = append(problems, Problem{Kind: "counters", Detail: fmt.Sprintf(
+}
+
+// check adds a query for the details of problems and, where they concern one, their orders.
+func (a *audit) check(kind, query string, args ...any) {
+	a.Query(func(rows *sql.Rows) error {
+		problem := Problem{Kind: kind}
+		err := rows.Scan(&problem.Detail, &problem.OrderID)
+		a.found(problem)
+		return err
+	}, query+` LIMIT ?`, append(args, maxProblems)...)
+}
+
+func (a *audit) checkOrders(first, last int64, resumed, now time.Time) {
+	// Orders that are alike are counted together, and one speaks for them.
+	a.Query(a.tally, `SELECT o.sku, o.quantity, o.amount, o.status, o.buyer_limit, `+orderID+`, alike.orders
+		FROM (SELECT MIN(seq) AS seq, COUNT(*) AS orders
+			FROM orders FORCE INDEX (PRIMARY)
+			WHERE sale = ? AND seq BETWEEN ? AND ?
+			GROUP BY sku, quantity, amount, status, buyer_limit) alike
+		STRAIGHT_JOIN orders o FORCE INDEX (PRIMARY) ON o.sale = ? AND o.seq = alike.seq`, a.sale.ID, first, last, a.sale.ID)
+	a.check("unpaid_order", `SELECT 'The order is paid, but no payment of its amount paid it.', `+orderID+`
+		FROM orders o FORCE INDEX (PRIMARY) LEFT JOIN payments p FORCE INDEX (PRIMARY) ON p.id = o.payment_id
+		WHERE o.sale = ? AND o.seq BETWEEN ? AND ? AND o.status = 'paid' AND o.amount > 0
+			AND (p.id IS NULL OR p.refund <> 'none' OR p.reason <> '' OR p.sale <> o.sale OR p.amount <> o.amount OR p.order_id <> `+orderID+`)`, a.sale.ID, first, last)
+	// The first test of the deadline is only to spare most rows the second.
+	limit := now.Add(-5 * time.Second)
+	a.check("overdue", `SELECT 'The order is pending more than 5 s after it should have expired.', `+orderID+`
+		FROM orders o FORCE INDEX (PRIMARY)
+		WHERE sale = ? AND seq BETWEEN ? AND ? AND status = 'pending' AND expires_at < ?
+			AND GREATEST(expires_at + INTERVAL ? MICROSECOND, CAST(? AS DATETIME(6))) + INTERVAL grace_us MICROSECOND < ?`,
+		a.sale.ID, first, last, limit, a.sale.Extension.Microseconds(), resumed, limit)
+}
+
+func (a *audit) tally(rows *sql.Rows) error {
+	var (
+		like   sale.Order
+		id     string
+		orders int64
+	)
+	if err := rows.Scan(&like.SKU, &like.Quantity, &like.Amount, &like.Status, &like.Cap, &id, &orders); err != nil {
+		return err
+	}
+	if item, err := a.sale.Item(like.SKU); err != nil || !item.Matches(&like) {
+		a.found(Problem{"damaged_order", fmt.Sprintf("The order matches no item and price (%d such nearby).", orders), id})
+	} else if like.Quantity > like.Cap {
+		a.found(Problem{"over_limit", fmt.Sprintf("The order is for %d units under a limit of %d.", like.Quantity, like.Cap), id})
+	}
+	if a.orders += orders; like.Status == sale.Pending {
+		a.held[like.SKU] += orders * like.Quantity
+	} else if like.Status == sale.Paid {
+		a.sold[like.SKU] += orders * like.Quantity
+	}
+	if like.Status == sale.Paid && like.Amount > 0 {
+		a.paid += orders
+	}
+	return nil
+}
+
+// checkBuyers reads the rows only of buyers who have several, whom the index alone can name.
+func (a *audit) checkBuyers() {
+	const ofRepeatBuyers = `
+		FROM (SELECT buyer FROM orders FORCE INDEX (by_buyer) WHERE sale = ? GROUP BY buyer HAVING COUNT(*) > 1) several
+		STRAIGHT_JOIN orders o FORCE INDEX (by_buyer) ON o.sale = ? AND o.buyer = several.buyer`
+	// The cap may have been lowered since, so each order carries the one it was bought under.
+	a.check("over_limit", `SELECT CONCAT('Buyer ', o.buyer, ' has ', SUM(quantity), ' units under a limit of ', MAX(buyer_limit), '.'), ''`+ofRepeatBuyers+`
+		WHERE status IN ('pending', 'paid')
+		GROUP BY o.buyer HAVING SUM(quantity) > MAX(buyer_limit)`, a.sale.ID, a.sale.ID)
+	a.check("repeated_key", `SELECT CONCAT('Buyer ', o.buyer, ' has several orders for one Idempotency-Key.'), ''`+ofRepeatBuyers+`
+		WHERE idempotency_key <> ''
+		GROUP BY o.buyer HAVING COUNT(*) > COUNT(DISTINCT idempotency_key)`, a.sale.ID, a.sale.ID)
+}
+
+func (a *audit) checkPayments() {
+	a.check("lost_payment", `SELECT CONCAT('Payment ', p.id, ' paid no order and is no refund.'), p.order_id
+		FROM payments p FORCE INDEX (by_refund) LEFT JOIN orders o FORCE INDEX (PRIMARY)
+			ON o.sale = p.sale AND o.seq = CAST(SUBSTRING_INDEX(SUBSTRING_INDEX(p.order_id, '.', 2), '.', -1) AS SIGNED)
+		WHERE p.refund = 'none' AND p.sale = ? AND NOT (o.status <=> 'paid' AND o.payment_id <=> p.id)`, a.sale.ID)
+}
+
+func (a *audit) checkCounters() {
+	for _, item := range a.sale.Items {
+		held, sold := a.held[item.SKU], a.sold[item.SKU]
+		if item.Held != held || item.Sold != sold || item.Available < 0 || item.Stock != item.Available+item.Held+item.Sold {
+			a.found(Problem{Kind: "counters", Detail: fmt.Sprintf(
 				"Item %q has stock %d, available %d, held %d and sold %d; its orders hold %d and bought %d.",
-				item.SKU, item.Stock, item.Available, item.Held, item.Sold, held[item.SKU], sold[item.SKU])})
+				item.SKU, item.Stock, item.Available, item.Held, item.Sold, held, sold)})
 		}
 	}
-	if orders != s.LastSeq {
-		problems = append(problems, Problem{Kind: "sequence", Detail: fmt.Sprintf("The sale has placed %d orders, and %d are stored.", s.LastSeq, orders)})
+	if a.orders != a.sale.LastSeq {
+		a.found(Problem{Kind: "sequence", Detail: fmt.Sprintf("The sale has placed %d orders, and %d are stored.", a.sale.LastSeq, a.orders)})
 	}
-	return problems
 }

@@ -21,6 +21,9 @@ type Ledger struct {
 	// The bells ring when this instance has left something in the outbox.
 	TimersLeft, EventsLeft program.Bell
 
+	// OnCommit, if set, is given the sale as each transaction left it, before any caller is answered.
+	OnCommit func(*Snapshot)
+
 	db *database.DB
 
 	commands   *batch.Batcher[string, sale.Command, Result]
@@ -28,6 +31,7 @@ type Ledger struct {
 	pings      *batch.Batcher[struct{}, struct{}, struct{}]
 
 	clockOffset atomic.Int64
+	lastBatch   atomic.Pointer[time.Time] // that was large enough to show a rush
 }
 
 // trip has a method for each statement that the ledger sends.
@@ -58,6 +62,15 @@ func (l *Ledger) Ping(ctx context.Context) error {
 // Now estimates MySQL's clock, which is the one that sales run by.
 func (l *Ledger) Now() time.Time {
 	return time.Now().Add(time.Duration(l.clockOffset.Load())).UTC().Truncate(time.Microsecond)
+}
+
+// GiveWay is for a long read to call between its steps. During a rush it waits
+// three times as long as the step that began then took, so that purchases keep MySQL.
+func (l *Ledger) GiveWay(ctx context.Context, began time.Time) {
+	if last := l.lastBatch.Load(); last != nil && time.Since(*last) < time.Second {
+		deadline, _ := ctx.Deadline() // as it nears, finishing matters more
+		time.Sleep(min(3*time.Since(began), time.Until(deadline)/50))
+	}
 }
 
 // Close finishes the batches under way and disconnects.

@@ -18,6 +18,9 @@ import (
 // crowd, which then waits for MySQL together and leaves the processors idle.
 const maxBatch = 256
 
+// rushBatch is a batch that only a crowd fills.
+const rushBatch = 32
+
 // Result is a command's outcome, and the sale as its transaction left it.
 type Result struct {
 	sale.Outcome
@@ -66,6 +69,11 @@ func (l *Ledger) transact(ctx context.Context, saleID string, calls []*call) err
 		after.Received = time.Now()
 		if after.Sale == nil {
 			after = nil
+		} else if l.OnCommit != nil {
+			l.OnCommit(after)
+		}
+		if len(calls) >= rushBatch {
+			l.lastBatch.Store(new(time.Now()))
 		}
 		for i, call := range waiting {
 			call.Out = Result{Outcome: outcomes[i], After: after}
