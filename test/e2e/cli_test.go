@@ -143,6 +143,7 @@ func TestDemoSellsAndLeavesNothingBehind(t *testing.T) {
 	}))
 	in := rig.NewInstance(t, demo, "", "")
 	in.Send("POST", curl[1], "", curl[2:]...).Want(t, "201")
+	checkDemoPages(t, in)
 
 	// Each server, epmd and watcher is in a process group that a child of the demo leads.
 	processes := func() string {

@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"errors"
+	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -31,6 +33,37 @@ func TestServeHasNoStandInsAndNoLabelFromARequest(t *testing.T) {
 	a.Buy("marker", "marker", "marker", "").Want(t, "404 sale_not_found")
 	a.Buy("s", "marker", "marker", `{"sku":"marker"}`).Want(t, "404 item_not_found")
 	equal(t, "a label from a request", strings.Contains(strings.ToLower(a.Send("GET", a.AdminURL+"/metrics", "").Body), "marker"), false)
+}
+
+// checkDemoPages follows the addresses that a running demo has printed.
+func checkDemoPages(t *testing.T, demo *rig.Instance) {
+	t.Helper()
+	printed := regexp.MustCompile(`(?s)(http://\S+).*?(http://[^/]+)/#\S+token=(\S+)`).FindStringSubmatch(demo.Output())
+	storefront, console, token := printed[1], printed[2], printed[3]
+	for url, want := range map[string]string{storefront: "Flash Shop", console + "/assets/settings.js": `"demo":true`} {
+		equal(t, url+" has "+want, strings.Contains(demo.Send("GET", url, "").Body, want), true)
+	}
+	demo.Send("POST", console+"/demo/crowd", `{"sale":"spring-drop"}`, asJSON...).Want(t, "401 unauthenticated")
+	demo.Send("POST", console+"/demo/crowd", `{"sale":"spring-drop"}`, append(asJSON, "Authorization", "Bearer "+token)...).Want(t, "202")
+	eventually(t, 15*time.Second, func() error {
+		live := rig.Decode[rig.Live](t, demo.Send("GET", console+"/admin/v1/sales/spring-drop/live", "", "Authorization", "Bearer "+token))
+		if live.Funnel["committed"] < 10 {
+			return fmt.Errorf("the funnel is %v", live.Funnel)
+		}
+		return nil
+	})
+}
+
+func TestCORSLetsAPageReadTheLimitsAndTheClock(t *testing.T) {
+	t.Parallel()
+	const origin = "https://shop.example"
+	a := rig.New(t).Start("SECKILL_CORS_ORIGINS=" + origin)
+	a.CreateSale("s", 1, `"limits":[`+limit("buyer", "sliding_log", 1, "")+`]`)
+	for _, want := range []string{"201", "429 rate_limited"} {
+		header := a.As("ann", "POST", "/v1/sales/s/orders", "", "Origin", origin, "Idempotency-Key", "k").Want(t, want).Header
+		equal(t, want, []string{header.Get("Access-Control-Allow-Origin"), header.Get("Cache-Control"), strings.ToLower(header.Get("Access-Control-Expose-Headers"))},
+			[]string{origin, "no-store", "age, date, etag, retry-after, x-ratelimit-limit, x-ratelimit-remaining, x-ratelimit-reset"})
+	}
 }
 
 func TestShopWaitsForItsDeploymentAndKeepsItsSale(t *testing.T) {

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
-	"net/http/httputil"
-	"net/url"
 	"strings"
 	"time"
 
@@ -41,12 +39,9 @@ func (c demoShopCommand) run(ctx context.Context, out program.Output) error {
 	if err != nil {
 		return err
 	}
-	target, _ := url.Parse(c.URL) // open has checked it
-	proxy := httputil.NewSingleHostReverseProxy(target)
-	proxy.ErrorLog = slog.NewLogLogger(log.Handler(), slog.LevelDebug) // /readyz tells of an outage
 
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return web.Serve(ctx, listener, store.Handler(proxy), log) })
+	group.Go(func() error { return web.Serve(ctx, listener, store.Handler(store.Proxy()), log) })
 	group.Go(func() error { store.Run(ctx); return nil })
 	group.Go(func() error {
 		if err := store.Stock(ctx); err != nil {

@@ -8,6 +8,7 @@ import (
 	"github.com/seckill-go/seckill/pkg/mq"
 	"github.com/seckill-go/seckill/services/internal/gauges"
 	"github.com/seckill-go/seckill/services/order/internal/api"
+	"github.com/seckill-go/seckill/services/order/internal/funnel"
 	"github.com/seckill-go/seckill/services/order/internal/metrics"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
@@ -33,10 +34,7 @@ func (s *service) readMySQL(ctx context.Context, set gauges.Set) error {
 	}
 	var sold int64
 	for _, each := range sales {
-		var units sale.Item
-		for _, item := range each.Items {
-			units.Available, units.Held, units.Sold = units.Available+item.Available, units.Held+item.Held, units.Sold+item.Sold
-		}
+		units := funnel.StockOf(each)
 		if sold += units.Sold; units.Held > 0 || each.State(s.Ledger.Now()) != sale.StateEnded {
 			set(metrics.Units, float64(units.Available), each.ID, "available")
 			set(metrics.Units, float64(units.Held), each.ID, "held")

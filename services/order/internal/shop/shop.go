@@ -9,6 +9,8 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"net/http/httputil"
+	"net/url"
 	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -73,6 +75,16 @@ func (s *Shop) Handler(api http.Handler) http.Handler {
 	mux.Handle("/v1/", api)
 	mux.Handle("/openapi.yaml", api)
 	return mux
+}
+
+// Proxy is the public API, for a shop that runs apart from it.
+func (s *Shop) Proxy() http.Handler {
+	target, _ := url.Parse(s.URL) // its setting was checked
+	return &httputil.ReverseProxy{
+		Rewrite:   func(r *httputil.ProxyRequest) { r.SetURL(target); r.SetXForwarded() },
+		Transport: s.transport,
+		ErrorLog:  slog.NewLogLogger(s.Log.Handler(), slog.LevelDebug), // /readyz tells of an outage
+	}
 }
 
 // passRefusals answers with what the public API told a stand-in.

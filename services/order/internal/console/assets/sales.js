@@ -4,6 +4,8 @@ import { count, units } from "./format.js";
 import { poll } from "./http.js";
 import { action, heading, table, time } from "./widgets.js";
 
+const MOST_SHOWN = 100;
+
 // counters are the columns of anything that has stock.
 export const counters = (of) => ({
   Stock: (row) => bar(of(row).stock, { available: of(row).available, held: of(row).held, sold: of(row).sold }),
@@ -20,16 +22,24 @@ const COLUMNS = {
 };
 
 export function salesView(signal) {
-  const list = h("section.card");
+  const list = h("section.card.stack");
+  const filter = h("input", { type: "search", placeholder: "Filter by name or id", ariaLabel: "Filter by name or id", oninput: draw });
+  let sales = [];
+  function draw() {
+    const found = sales.filter(({ id, name }) => `${id} ${name}`.toLowerCase().includes(filter.value.trim().toLowerCase()));
+    show(list, [found.length, found.slice(0, MOST_SHOWN).map((sale) => ({ ...sale, server_time: null }))], ([all, rows]) => [
+      table(COLUMNS, rows, sales.length > 0 ? "No sales match." : "There are no sales yet."),
+      all > rows.length && h("p.soft", {}, `These are the newest ${rows.length} of ${count(all)}.`),
+    ]);
+  }
   poll(async () => {
     try {
-      const { sales } = await admin("GET", "/sales");
-      if (list.contains(document.activeElement)) return; // drawing it again would lose the keyboard's place
+      ({ sales } = await admin("GET", "/sales"));
       sales.sort((a, b) => a.drill - b.drill || Date.parse(b.starts_at) - Date.parse(a.starts_at));
-      show(list, sales.map((sale) => ({ ...sale, server_time: null })), (rows) => table(COLUMNS, rows, "There are no sales yet."));
+      if (!list.contains(document.activeElement)) draw(); // or the keyboard would lose its place
     } catch (error) {
       show(list, error.message, (text) => h("p.note.bad", { role: "alert" }, text));
     }
   }, signal);
-  return [heading(h("h1", {}, "Sales"), action("New sale", () => (location.hash = "#/sales/+"), "button.primary")), list];
+  return [heading(h("h1", {}, "Sales"), filter, action("New sale", () => (location.hash = "#/sales/+"), "button.primary")), list];
 }

@@ -44,8 +44,8 @@ async function readOrders() {
 // A waiting crowd polls only the sale, which a CDN can serve. Orders are read while one may change.
 async function refresh() {
   try {
-    if (page.sales.length === 0) page.sales = await readSales();
-    const id = page.sale?.id ?? new URLSearchParams(location.search).get("sale") ?? featured()?.id;
+    if (page.sales.length === 0) page.sales = featured(await readSales());
+    const id = page.sale?.id ?? new URLSearchParams(location.search).get("sale") ?? page.sales[0]?.id;
     if (id) page.sale = await readSale(id);
     if (id && (!page.ordersKnown || pending())) await readOrders();
     page.trouble = id ? null : "Nothing is on sale yet.";
@@ -55,7 +55,8 @@ async function refresh() {
   draw(page);
 }
 
-const featured = () => ["open", "scheduled", "paused", "ended"].flatMap((state) => page.sales.filter((sale) => sale.state === state))[0];
+// featured is the few sales that the page links to. Any other is at ?sale=ID.
+const featured = (sales) => ["open", "scheduled", "paused", "ended"].flatMap((state) => sales.filter((sale) => sale.state === state)).slice(0, 6);
 
 // onPress runs one action at a time. It ignores the second click of a double
 // click, which may land on a button that the first one brought up.
