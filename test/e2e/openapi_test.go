@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
@@ -58,7 +59,7 @@ func TestEveryOperationAnswersAsOpenAPISays(t *testing.T) {
 		strings.NewReplacer(`"sku"`, `"extra":1,"sku"`), strings.NewReplacer(`"sku":"x",`, ""), strings.NewReplacer(`"paid"`, `"lost"`),
 	} {
 		changed := rig.Answer{Status: answer.Status, Header: answer.Header, Body: wrong.Replace(answer.Body)}
-		if rig.Validate(httptest.NewRequest("GET", "/admin/v1/orders/"+paid.ID, nil), "", changed) == nil {
+		if rig.Validate(httptest.NewRequest(http.MethodGet, "/admin/v1/orders/"+paid.ID, nil), "", changed) == nil {
 			t.Errorf("this passed for an order: %s", changed.Body)
 		}
 	}

@@ -19,6 +19,7 @@ function learn(order) {
   const known = page.orders.find(({ id }) => id === order.id);
   if (!known) {
     page.orders.push(order);
+    if (page.message?.code === "unavailable") tellFate(order); // the purchase went through after all
   } else if (known.status === "pending" && order.status !== "pending") {
     Object.assign(known, order);
     tellFate(order);
@@ -35,24 +36,25 @@ function mention(message) {
   setTimeout(() => page.message === message && (page.message = null), 4000);
 }
 
-async function readOrders() {
+async function readOrders(saleID) {
   const { buyer } = page;
-  (await buyer.orders(page.sale.id)).forEach(learn);
+  (await buyer.orders(saleID)).forEach(learn);
   page.ordersKnown = buyer === page.buyer;
 }
 
 // A waiting crowd polls only the sale, which a CDN can serve. Orders are read while one may change.
 async function refresh() {
+  let { sale } = page;
   try {
     if (page.sales.length === 0) page.sales = featured(await readSales());
-    const id = page.sale?.id ?? new URLSearchParams(location.search).get("sale") ?? page.sales[0]?.id;
-    if (id) page.sale = await readSale(id);
-    if (id && (!page.ordersKnown || pending())) await readOrders();
+    const id = sale?.id ?? new URLSearchParams(location.search).get("sale") ?? page.sales[0]?.id;
+    if (id) sale = await readSale(id);
+    if (id && (!page.ordersKnown || pending())) await readOrders(id);
     page.trouble = id ? null : "Nothing is on sale yet.";
   } catch (refusal) {
     page.trouble = refusal.status >= 400 && refusal.status < 500 ? explain(refusal) : "The shop cannot be reached. Trying again…";
   }
-  draw(page);
+  draw(Object.assign(page, { sale })); // only now, since a purchase's key counts the orders
 }
 
 // featured is the few sales that the page links to. Any other is at ?sale=ID.
@@ -68,7 +70,7 @@ function onPress(button, action) {
     try {
       await action();
     } catch (refusal) {
-      page.message = { tone: "warn", text: explain(refusal) };
+      page.message = { tone: "warn", text: explain(refusal), code: refusal.code };
       if (["sold_out", "not_started", "paused"].includes(refusal.code)) mention(page.message);
       // These two may mean an order that this page has not seen.
       if (refusal.code === "idempotency_key_reused" || refusal.code === "unavailable") page.ordersKnown = false;
@@ -89,7 +91,7 @@ onPress($("#pay"), async () => {
   const order = pending();
   const { result, reason } = await page.buyer.pay(order);
   if (result === "paid") return learn({ ...order, status: "paid" });
-  await readOrders();
+  await readOrders(order.sale);
   page.message = { tone: "warn", text: REFUNDS[reason] };
 });
 
@@ -104,11 +106,11 @@ $("#purchase").onchange = () => draw(page);
 $("#purchase").onkeydown = (event) => !(event.repeat && event.key === "Enter"); // a held key is one press
 $("#account").onclick = () => $("#login").showModal();
 $("#close").onclick = () => $("#login").close();
-$("#login form").onsubmit = (event) => {
+$("#login form").onsubmit = async (event) => {
   event.preventDefault();
   signIn($("#buyer").value.trim());
+  await refresh();
   $("#login").close();
-  refresh();
 };
 
 signIn(sessionStorage.buyer ?? `guest-${Math.random().toString(36).slice(2, 8)}`);
