@@ -20,7 +20,7 @@ export function stockChart(history) {
   const changes = points.filter((point, i) => i > 0 && Object.values(LAYERS).some((height) => height(point) !== height(points[i - 1])));
   const [first, last] = [changes[0] ?? now, changes.at(-1) ?? now];
   const to = Math.min(now.at, last.at + Math.max(LEAST_SPAN, (last.at - first.at) / 4));
-  const from = Math.min(to - LEAST_SPAN, first.at - (to - first.at) / 8 - 1000);
+  const from = Math.min(to - LEAST_SPAN, Math.max(points[0].at, first.at - (to - first.at) / 8 - 1000));
   const top = Math.max(1, ...points.map(LAYERS.available));
   const x = (at) => (SIZE * (Math.min(to, Math.max(from, at)) - from)) / (to - from);
 
