@@ -22,12 +22,12 @@ const (
 
 	keyBuyers, maxBuyers = 20_000, 100_000_000
 	// The collector works harder as the history nears this, where it would let the heap double.
-	bytesPerBuyer = 400
+	bytesPerBuyer, bytesPerConnection = 400, 64 << 10
 )
 
 type loadCommand struct {
 	deployment
-	Buyers   *int          `env:"-" placeholder:"N" help:"Buyers in all. The default is 100,000, or as many of them as come in 30 s; in a ramp, up to 1,000,000."`
+	Buyers   *int          `env:"-" placeholder:"N" help:"Buyers in all. The default is 100,000, or as many of them as come in 30 s; in a ramp, 1,000,000; with a key file, 20,000."`
 	Stock    *int          `env:"-" placeholder:"N" help:"Units on sale. The default is 1,000; in a ramp, one for each buyer."`
 	Rate     int           `env:"-" placeholder:"N" help:"New buyers a second, with latency counted from the planned time. Without it, the next comes when a connection is free."`
 	Duration time.Duration `env:"-" placeholder:"TIME" help:"Stop sending new buyers after this long."`
@@ -51,7 +51,7 @@ func (c loadCommand) Run(ctx context.Context, out program.Output) error {
 		config.Stock, config.Crowd.Seed, config.Crowd.Connections, config.Crowd.Window = int64(stock), c.seed(), c.Connections, c.PaymentWindow
 		wave.Buyers = min(wave.Buyers, config.Crowd.Tokens.Len()-crowd.Latecomers)
 		if c.TokensFile == "" && c.JWTKeyFile == "" { // tokens that are kept would not fit
-			debug.SetMemoryLimit(bytesPerBuyer * int64(max(wave.Buyers, 1e6)))
+			debug.SetMemoryLimit(int64(bytesPerBuyer*max(wave.Buyers, 1e6) + bytesPerConnection*c.Connections))
 		}
 
 		script := load.Ramp(wave, cmp.Or(c.MaxP99, rampGoal))

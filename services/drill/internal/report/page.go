@@ -25,7 +25,7 @@ func (r *Result) Page() ([]byte, error) {
 	err := page.Execute(&html, struct {
 		*Result
 		Charts []*chart
-	}{r, []*chart{r.rateChart(), r.latencyChart(), r.answersChart(), r.stockChart()}})
+	}{r, append([]*chart{r.rateChart(), r.latencyChart(), r.answersChart()}, r.stockCharts()...)})
 	return html.Bytes(), err
 }
 
@@ -65,7 +65,8 @@ func (r *Result) answersChart() *chart {
 	return r.chart("Answers to purchases a second, by code", linear, all...)
 }
 
-func (r *Result) stockChart() *chart {
+// stockCharts are two, because either figure can dwarf the other.
+func (r *Result) stockCharts() []*chart {
 	units := func(of func(*Stock) int64) func(Sample) float64 {
 		return func(s Sample) float64 {
 			if s.Stock == nil {
@@ -74,8 +75,11 @@ func (r *Result) stockChart() *chart {
 			return float64(of(s.Stock))
 		}
 	}
-	return r.chart("Units, as the admin API gave them", linear,
-		series{"available", "blue", units(func(s *Stock) int64 { return s.Available })},
-		series{"held", "orange", units(func(s *Stock) int64 { return s.Held })},
-		series{"sold", "green", units(func(s *Stock) int64 { return s.Sold })})
+	return []*chart{
+		r.chart("Units taken", linear,
+			series{"held", "orange", units(func(s *Stock) int64 { return s.Held })},
+			series{"sold", "green", units(func(s *Stock) int64 { return s.Sold })}),
+		r.chart("Units available", linear,
+			series{"at the end, the drill takes away what is left", "blue", units(func(s *Stock) int64 { return s.Available })}),
+	}
 }
