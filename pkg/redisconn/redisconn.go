@@ -15,9 +15,10 @@ import (
 // DefaultTimeout is how long a client from Open waits for Redis.
 const DefaultTimeout = 100 * time.Millisecond
 
-// Open returns a guarded client that never re-sends a command, and logs when
-// Redis goes and comes back. It does not connect yet. A URL with master_name=
-// means Sentinel; else one with addr= or cluster=true means Cluster.
+// Open returns a guarded client that logs when Redis goes and comes back. It does
+// not connect yet. A URL with master_name= means Sentinel; else one with addr= or
+// cluster=true means Cluster. Only a Cluster's client ever re-sends a command:
+// within its timeout, after a redirect or a broken connection.
 func Open(rawURL string, log *slog.Logger) (*Client, error) {
 	inner, err := newClient(rawURL)
 	if err != nil { // not wrapped, because it can quote the password
