@@ -45,8 +45,9 @@ func (s *sale) store(buyer int, number uint8, id, status string) {
 	})
 }
 
-// win is an order that is placed at that second, and cancelled half a second later.
-func (s *sale) win(buyer int, second float64, number uint8, id string) {
+// win is a fourth order, which is placed at that second, and cancelled half a second later.
+func (s *sale) win(buyer int, second float64, number uint8) {
+	const id = "d"
 	s.add(buyer, second, h.BuyWithKey, number, h.Created, id, h.Pending)
 	s.add(buyer, second+0.5, h.Cancel, 0, h.OK, id, h.Cancelled)
 	s.store(buyer, number, id, "cancelled")
@@ -118,12 +119,12 @@ func TestEachPlantedLieIsFoundAndNothingElse(t *testing.T) {
 		order string
 		plant func(*sale)
 	}{
-		{"a fourth order, for half a second", Oversold, "d", func(s *sale) { s.win(loser, 3.5, 0, "d") }},
+		{"a fourth order, for half a second", Oversold, "d", func(s *sale) { s.win(loser, 3.5, 0) }},
 		{"an order before its restock", Oversold, "d", func(s *sale) {
-			s.win(loser, 3.5, 0, "d")
+			s.win(loser, 3.5, 0)
 			s.Supplies = append(s.Supplies, h.Supply{Units: 1, Sent: 3700 * time.Millisecond, Answered: 4 * time.Second})
 		}},
-		{"a second order from another tab", OverCap, "d", func(s *sale) { s.win(payer, 15, 1, "d") }},
+		{"a second order from another tab", OverCap, "d", func(s *sale) { s.win(payer, 15, 1) }},
 		{"a unit sold with no order", WrongCounters, "", func(s *sale) { s.miscount = 1 }},
 		{"an order never stored", OrderLost, "c", func(s *sale) { s.orders, s.Buyers[loser] = s.orders[:canceller], nil }},
 		{"an order given to another", OrderAltered, "a", func(s *sale) { s.orders[payer].Buyer = name(loser) }},
@@ -133,7 +134,7 @@ func TestEachPlantedLieIsFoundAndNothingElse(t *testing.T) {
 		{"a cancelled unit kept back", Stranded, "", func(s *sale) { s.add(loser, 6.2, h.BuyWithKey, 0, h.NoUnits, "", h.Unsaid) }},
 		{"a unit never sold", Stranded, "", func(s *sale) { s.Supplies[0].Units++ }},
 		{"a limit reached with no order", WronglyRefused, "", func(s *sale) { s.Buyers[loser][0].Outcome = h.Refused }},
-		{"two orders for a key", KeyUsedTwice, "d", func(s *sale) { s.win(canceller, 15, 0, "d") }},
+		{"two orders for a key", KeyUsedTwice, "d", func(s *sale) { s.win(canceller, 15, 0) }},
 		{"two orders for a key, one untold", KeyUsedTwice, "d", func(s *sale) {
 			s.add(canceller, 15, h.BuyWithKey, 0, h.Unknown, "", h.Unsaid)
 			s.store(canceller, 0, "d", "expired")
@@ -176,8 +177,8 @@ func TestWhatThePromisesAllowIsNotFound(t *testing.T) {
 	for allowed, plant := range map[string]func(*sale){
 		"the honest sale":               func(*sale) {},
 		"sold out just after a cancel":  func(s *sale) { s.add(loser, 5.9, h.BuyWithKey, 0, h.NoUnits, "", h.Unsaid) },
-		"a unit resold during a cancel": func(s *sale) { s.win(loser, 4.96, 0, "d") },
-		"another order after a cancel":  func(s *sale) { s.win(canceller, 6, 1, "d") },
+		"a unit resold during a cancel": func(s *sale) { s.win(loser, 4.96, 0) },
+		"another order after a cancel":  func(s *sale) { s.win(canceller, 6, 1) },
 		"a refusal that raced the win":  func(s *sale) { s.add(payer, 0.99, h.BuyWithKey, 1, h.Refused, "", h.Unsaid) },
 		"a repeat that is rate limited": func(s *sale) { s.add(payer, 3, h.BuyWithKey, 0, h.Limited, "", h.Unsaid) },
 		"no answer, and no order":       func(s *sale) { s.add(loser, 6, h.BuyWithoutKey, 1, h.Unknown, "", h.Unsaid) },

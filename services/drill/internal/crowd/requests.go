@@ -62,7 +62,8 @@ func (c *Crowd) write(conn *connection, r request, address int) {
 		out = join(out, "\r\nIdempotency-Key: key-", strconv.Itoa(int(r.number)))
 	}
 	out = join(out, "\r\nContent-Type: application/json\r\nContent-Length: ", strconv.Itoa(len(content)), "\r\n\r\n")
-	conn.out, conn.content = append(out, content...), content
+	out = append(out, content...)
+	conn.out, conn.content = out, content
 }
 
 func join(out []byte, parts ...string) []byte {
