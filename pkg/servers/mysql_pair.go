@@ -28,8 +28,9 @@ func (c *MySQLPair) dialect(text string) string {
 	if !c.mariaDB {
 		return text
 	}
+	// With GTIDs, MariaDB would discard what it has received when the replica is started again.
 	return strings.NewReplacer("REPLICATION SOURCE", "MASTER", "SOURCE", "MASTER", "source", "master", "replica", "slave",
-		", GET_SOURCE_PUBLIC_KEY = 1", "").Replace(text)
+		"GET_SOURCE_PUBLIC_KEY = 1", "MASTER_USE_GTID = no").Replace(text)
 }
 
 func (c *MySQLPair) form(ctx context.Context) (err error) {
@@ -76,8 +77,11 @@ func (c *MySQLPair) form(ctx context.Context) (err error) {
 func (c *MySQLPair) FailOver(ctx context.Context) error {
 	primary, replica := c.Nodes[0], c.Nodes[1]
 	primary.Kill()
-	if err := replica.sql(ctx, "STOP REPLICA IO_THREAD"); err != nil {
-		return err
+	// An applier that was idle may not have woken to the last commits. A new one is idle only after them.
+	for _, statement := range []string{"STOP REPLICA", "START REPLICA SQL_THREAD"} {
+		if err := replica.sql(ctx, statement); err != nil {
+			return err
+		}
 	}
 	if err := replica.Await(ctx, func(ctx context.Context) error {
 		var idle int
