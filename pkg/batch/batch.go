@@ -28,6 +28,9 @@ type Options[In any] struct {
 	MaxBatch int
 	// MaxWaiting is the most calls that wait in each lane of a key (16,384).
 	MaxWaiting int
+	// MaxRunning, if set, is the most batches that run at once, over all keys. Set it
+	// to what the server takes: a key that must wait then goes on gathering calls.
+	MaxRunning int
 	// Urgent puts a call in a lane of its own, so that neither kind of call can
 	// crowd out the other. Urgent calls come first in a batch.
 	Urgent func(In) bool
@@ -67,7 +70,8 @@ type Batcher[K comparable, In, Out any] struct {
 	options Options[In]
 	handle  Handler[K, In, Out]
 	running sync.WaitGroup
-	crowded atomic.Bool // the last batch had company
+	turns   chan struct{} // has room for MaxRunning
+	crowded atomic.Bool   // the last batch had company
 
 	mu     sync.Mutex
 	queues map[K]*queue[In, Out]
@@ -78,7 +82,7 @@ type Batcher[K comparable, In, Out any] struct {
 func New[K comparable, In, Out any](handle Handler[K, In, Out], options Options[In]) *Batcher[K, In, Out] {
 	options.MaxBatch = cmp.Or(options.MaxBatch, 1024)
 	options.MaxWaiting = cmp.Or(options.MaxWaiting, 16384)
-	return &Batcher[K, In, Out]{options: options, handle: handle, queues: map[K]*queue[In, Out]{}}
+	return &Batcher[K, In, Out]{options: options, handle: handle, turns: make(chan struct{}, options.MaxRunning), queues: map[K]*queue[In, Out]{}}
 }
 
 // Do runs in as part of a batch that begins after Do was called. If ctx ends
@@ -153,6 +157,10 @@ func (b *Batcher[K, In, Out]) work(key K, q *queue[In, Out], waiting int) {
 // runBatch runs one batch, and returns how many calls then wait for this worker.
 // With none, the worker is done.
 func (b *Batcher[K, In, Out]) runBatch(key K, q *queue[In, Out], waiting int) int {
+	if cap(b.turns) > 0 {
+		b.turns <- struct{}{}
+		defer func() { <-b.turns }()
+	}
 	// Callers that are ready to run get to join. Without this, the first of a crowd
 	// goes alone, and its batch then waits for the processor behind all the others.
 	// Yielding wakes another thread, so a lone caller is spared it.

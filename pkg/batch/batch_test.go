@@ -139,3 +139,23 @@ func TestOverlapRunsASecondBatchForACrowdOnly(t *testing.T) {
 		}
 	})
 }
+
+func TestKeyThatWaitsForItsTurnGoesOnGathering(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		release, sizes := make(chan struct{}), map[string][]int{}
+		b := batch.New(func(key string, calls []*batch.Call[int, int]) error {
+			<-release
+			sizes[key] = append(sizes[key], len(calls))
+			return nil
+		}, batch.Options[int]{MaxRunning: 1})
+		for _, key := range []string{"a", "b", "b", "b"} {
+			go func() { _, _ = b.Do(t.Context(), key, 0) }()
+			synctest.Wait()
+		}
+		close(release)
+		b.Close()
+		if got := fmt.Sprint(sizes); got != "map[a:[1] b:[3]]" {
+			t.Errorf("the batches were %s", got)
+		}
+	})
+}

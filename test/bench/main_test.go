@@ -107,6 +107,7 @@ const ample = 100_000_000
 
 // openSale is an instance with a sale "hot" of ample stock, and the load that buys from it.
 func openSale(b *testing.B, d *rig.Deployment, settings ...string) (*rig.Instance, turn) {
+	b.Helper()
 	in := d.Start(settings...)
 	in.CreateSale("hot", ample, terms)
 	return in, turn{buying("hot"), to(in.URL, http.StatusCreated)}

@@ -52,7 +52,7 @@ func (a *API) showOrder(ctx context.Context, w http.ResponseWriter, r *http.Requ
 	if err != nil {
 		return err
 	}
-	return web.WriteJSON(w, http.StatusOK, &order)
+	return web.WriteJSON(w, http.StatusOK, order)
 }
 
 func (a *API) cancelOrder(ctx context.Context, w http.ResponseWriter, r *http.Request) error {
@@ -64,7 +64,7 @@ func (a *API) cancelOrder(ctx context.Context, w http.ResponseWriter, r *http.Re
 	if err != nil {
 		return aboutOrder(err)
 	}
-	return web.WriteJSON(w, http.StatusOK, &result.Order)
+	return web.WriteJSON(w, http.StatusOK, result.Order)
 }
 
 // parseSaleFilter reads the query of a list that may be narrowed to a sale. A

@@ -14,7 +14,12 @@ type orderList struct {
 	NextCursor string       `json:"next_cursor,omitzero"`
 }
 
+var errSwamped = web.Unavailable("More people are buying than can be served just now. Retry, with the same Idempotency-Key.")
+
 func (a *API) buy(ctx context.Context, w http.ResponseWriter, r *http.Request) error {
+	if a.Flow.Swamped(r.PathValue("sale")) {
+		return errSwamped
+	}
 	body, err := readBody(w, r, maxPublicBody)
 	if err != nil {
 		return err
@@ -40,9 +45,9 @@ func (a *API) buy(ctx context.Context, w http.ResponseWriter, r *http.Request) e
 		return err
 	}
 	if created {
-		return web.WriteJSON(w, http.StatusCreated, &order)
+		return web.WriteJSON(w, http.StatusCreated, order)
 	}
-	return web.WriteJSON(w, http.StatusOK, &order)
+	return web.WriteJSON(w, http.StatusOK, order)
 }
 
 func (a *API) listOwnOrders(ctx context.Context, w http.ResponseWriter, r *http.Request) error {
@@ -58,7 +63,7 @@ func (a *API) listOwnOrders(ctx context.Context, w http.ResponseWriter, r *http.
 }
 
 // onOwnOrder serves a buyer's request about one order.
-func (a *API) onOwnOrder(act func(context.Context, flow.Caller, sale.OrderID) (sale.Order, error)) web.Handler {
+func (a *API) onOwnOrder(act func(context.Context, flow.Caller, sale.OrderID) (*sale.Order, error)) web.Handler {
 	return func(ctx context.Context, w http.ResponseWriter, r *http.Request) error {
 		if _, err := readBody(w, r, maxPublicBody); err != nil {
 			return err
@@ -75,7 +80,7 @@ func (a *API) onOwnOrder(act func(context.Context, flow.Caller, sale.OrderID) (s
 		if err != nil {
 			return aboutOrder(err)
 		}
-		return web.WriteJSON(w, http.StatusOK, &order)
+		return web.WriteJSON(w, http.StatusOK, order)
 	}
 }
 

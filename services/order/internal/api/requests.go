@@ -23,17 +23,20 @@ const (
 
 var strictly = json.RejectUnknownMembers(true)
 
-func readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
-	if r.ContentLength <= limit {
-		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
-		if err == nil {
-			return body, nil
-		}
-		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); !tooLarge {
-			return nil, sale.Invalid("", "did not arrive whole")
-		}
+func readBody(w http.ResponseWriter, r *http.Request, limit int64) (body []byte, err error) {
+	switch {
+	case r.ContentLength < 0: // it comes in chunks
+		body, err = io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
+	case r.ContentLength <= limit:
+		body = make([]byte, r.ContentLength)
+		_, err = io.ReadFull(r.Body, body)
 	}
-	return nil, sale.Refuse(sale.TooLarge, "The body must be at most %d KiB.", limit>>10)
+	if _, over := errors.AsType[*http.MaxBytesError](err); over || r.ContentLength > limit {
+		return nil, sale.Refuse(sale.TooLarge, "The body must be at most %d KiB.", limit>>10)
+	} else if err != nil {
+		return nil, sale.Invalid("", "did not arrive whole")
+	}
+	return body, nil
 }
 
 // decode reads a JSON object; an empty body is {}. Unlike encoding/json, this

@@ -55,7 +55,7 @@ func (s listenSettings) listen() (public, admin net.Listener, err error) {
 
 // check finds what is missing or at odds, before anything is started.
 func (s serveSettings) check() error {
-	if err := cmp.Or(s.Service.Check(), program.Required("PAYMENT_SECRET", s.PaymentSecret)); err != nil {
+	if err := cmp.Or(s.Check(), program.Required("PAYMENT_SECRET", s.PaymentSecret)); err != nil {
 		return err
 	}
 	switch {

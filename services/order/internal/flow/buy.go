@@ -25,30 +25,42 @@ var (
 	gateSkipped      = metrics.Gate.WithLabelValues("skipped")
 )
 
+// maxUnderWay is how many of a sale's purchases may wait for Redis and MySQL: about a second's worth.
+const maxUnderWay = 12_000
+
+// Swamped reports whether a sale has all the purchases under way that it may.
+// Ask before doing anything for another, so that the excess takes little from the rest.
+func (f *Flow) Swamped(saleID string) bool {
+	v, known := f.views.GetIfPresent(saleID)
+	return known && v.underWay.Load() >= maxUnderWay
+}
+
 // Buy takes a purchase all the way. created is false for a repeat of a key.
-func (f *Flow) Buy(ctx context.Context, caller Caller, saleID string, buy sale.Buy) (order sale.Order, created bool, err error) {
+func (f *Flow) Buy(ctx context.Context, caller Caller, saleID string, buy sale.Buy) (order *sale.Order, created bool, err error) {
 	p := purchase{Flow: f, buy: buy, arrived: time.Now()}
 	defer func() { p.count(saleID, caller, created, err) }()
 	if p.snap, err = f.recent(ctx, saleID); err != nil {
-		return order, false, err
+		return nil, false, err
 	}
 	if p.buy.SKU, err = p.snap.Sale.SKUOrOnly(buy.SKU); err != nil {
-		return order, false, err
+		return nil, false, err
 	}
 	limiter := p.snap.limiters.buy
 	keys := limiter.keys(caller)
 	if err := limiter.knownRefusal(keys); err != nil {
-		return order, false, err
+		return nil, false, err
 	}
 	if err := p.refuseFromMemory(ctx); err != nil {
-		return order, false, err
+		return nil, false, err
 	}
+	p.snap.view.underWay.Add(1)
+	defer p.snap.view.underWay.Add(-1)
 	if err := limiter.admit(ctx, keys); err != nil {
-		return order, false, err
+		return nil, false, err
 	}
 	ticket, err := p.passGate(ctx)
 	if err != nil {
-		return order, false, err
+		return nil, false, err
 	}
 	p.throughGate = true
 	result, err := f.ledger.Apply(ctx, saleID, p.buy)

@@ -95,20 +95,20 @@ func (f *Flow) learn(after *ledger.Snapshot) {
 }
 
 // Pay records a payment in the ledger of the sale that its order id names, if any.
-func (f *Flow) Pay(ctx context.Context, pay sale.Pay) (sale.Payment, error) {
+func (f *Flow) Pay(ctx context.Context, pay sale.Pay) (*sale.Payment, error) {
 	id, _ := sale.ParseOrderID(pay.OrderID)
 	result, err := f.ledger.Apply(ctx, id.Sale, pay)
 	return result.Payment, err
 }
 
 // Order reads one of the caller's orders.
-func (f *Flow) Order(ctx context.Context, caller Caller, id sale.OrderID) (sale.Order, error) {
+func (f *Flow) Order(ctx context.Context, caller Caller, id sale.OrderID) (*sale.Order, error) {
 	if err := f.admitToOrders(ctx, caller, id.Sale); err != nil {
-		return sale.Order{}, err
+		return nil, err
 	}
 	order, err := f.ledger.Order(ctx, id)
 	if err == nil && order.Buyer != caller.Buyer {
-		return sale.Order{}, sale.ErrOrderNotFound
+		return nil, sale.ErrOrderNotFound
 	}
 	return order, err
 }
@@ -122,9 +122,9 @@ func (f *Flow) Orders(ctx context.Context, caller Caller, saleID string) ([]sale
 }
 
 // Cancel cancels one of the caller's orders.
-func (f *Flow) Cancel(ctx context.Context, caller Caller, id sale.OrderID) (sale.Order, error) {
+func (f *Flow) Cancel(ctx context.Context, caller Caller, id sale.OrderID) (*sale.Order, error) {
 	if err := f.admitToOrders(ctx, caller, id.Sale); err != nil {
-		return sale.Order{}, err
+		return nil, err
 	}
 	result, err := f.ledger.Apply(ctx, id.Sale, sale.Cancel{Order: id, Buyer: caller.Buyer})
 	return result.Order, err

@@ -18,10 +18,11 @@ const maxSnapshotAge = 200 * time.Millisecond
 
 // view is what this instance knows of one sale.
 type view struct {
-	limits *ratelimit.Store
-	latest atomic.Pointer[snapshot]
-	locked atomic.Pointer[ledger.Snapshot] // from the last time we held the row lock
-	buyers *buyers                         // used only by the read that is running
+	limits   *ratelimit.Store
+	latest   atomic.Pointer[snapshot]
+	locked   atomic.Pointer[ledger.Snapshot] // from the last time we held the row lock
+	buyers   *buyers                         // used only by the read that is running
+	underWay atomic.Int64                    // purchases that memory did not refuse
 
 	mu sync.Mutex // orders the writers of latest
 }

@@ -40,7 +40,7 @@ type trip struct{ database.Trip }
 // New returns a Ledger, which takes db as its own.
 func New(db *database.DB) *Ledger {
 	l := &Ledger{db: db}
-	l.commands = batch.New(l.runBatch, batch.Options[sale.Command]{MaxBatch: maxBatch, Urgent: func(command sale.Command) bool {
+	l.commands = batch.New(l.runBatch, batch.Options[sale.Command]{MaxBatch: maxBatch, MaxRunning: maxTransactions, Urgent: func(command sale.Command) bool {
 		_, isPurchase := command.(sale.Buy)
 		return !isPurchase // a crowd of buyers must not keep payments waiting
 	}})

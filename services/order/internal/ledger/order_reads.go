@@ -17,15 +17,15 @@ type orderRead struct {
 }
 
 // Order reads one order.
-func (l *Ledger) Order(ctx context.Context, id sale.OrderID) (sale.Order, error) {
+func (l *Ledger) Order(ctx context.Context, id sale.OrderID) (*sale.Order, error) {
 	orders, err := l.orderReads.Do(ctx, id.Sale, orderRead{seq: id.Seq})
 	if err != nil {
-		return sale.Order{}, err
+		return nil, err
 	}
 	if len(orders) == 0 || orders[0].ID != id {
-		return sale.Order{}, sale.ErrOrderNotFound
+		return nil, sale.ErrOrderNotFound
 	}
-	return *orders[0], nil
+	return orders[0], nil
 }
 
 // OrdersOf reads a buyer's orders in a sale, oldest first.

@@ -18,6 +18,10 @@ import (
 // crowd, which then waits for MySQL together and leaves the processors idle.
 const maxBatch = 256
 
+// maxTransactions is how many sales an instance works on at once. The others
+// gather larger batches meanwhile, which cost MySQL less than more transactions would.
+const maxTransactions = 8
+
 // rushBatch is a batch that only a crowd fills.
 const rushBatch = 32
 

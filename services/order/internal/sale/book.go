@@ -16,11 +16,11 @@ type Command interface {
 // Outcome is the answer to a command.
 type Outcome struct {
 	Err error
-	// Order answers Buy and Cancel. Created is false for a repeat.
-	Order   Order
+	// Order answers Buy and Cancel, as the whole batch leaves it. Created is false for a repeat.
+	Order   *Order
 	Created bool
 	// Payment answers Pay.
-	Payment Payment
+	Payment *Payment
 	// Expiry answers Expire.
 	Expiry *Expiry
 }

@@ -137,7 +137,9 @@ func TestAnyCommandsInAnyBatchesKeepThePromises(t *testing.T) {
 				} else if outcome.Err != nil {
 					t.Fatal(outcome.Err)
 				}
-				seen[string(outcome.Payment.Reason)]++
+				if outcome.Payment != nil {
+					seen[string(outcome.Payment.Reason)]++
+				}
 			}
 		}
 		for _, order := range w.orders {
@@ -239,7 +241,7 @@ func checkP5(t *rapid.T, before, after *world, commands []sale.Command, outcomes
 		switch command := command.(type) {
 		case sale.Pay:
 			first, known := before.payments[command.ID]
-			if stored := after.payments[command.ID]; known && stored != first || outcomes[i].Err == nil && (stored != outcomes[i].Payment || stored.Pay != command) {
+			if stored := after.payments[command.ID]; known && stored != first || outcomes[i].Err == nil && (stored != *outcomes[i].Payment || stored.Pay != command) {
 				t.Fatalf("%+v got %+v, and %+v is stored", command, outcomes[i], stored)
 			}
 		case sale.Expire:

@@ -117,7 +117,7 @@ func (c Buy) apply(b *Book) Outcome {
 		if order.SKU != c.SKU || order.Quantity != c.Quantity {
 			return Outcome{Err: errKeyMeansAnother}
 		}
-		return Outcome{Order: *order}
+		return Outcome{Order: order}
 	}
 	if refusal := s.Refusal(item, c.Quantity, theirs, b.Now); refusal != nil {
 		return Outcome{Err: refusal}
@@ -140,5 +140,5 @@ func (c Buy) apply(b *Book) Outcome {
 	}
 	b.byBuyer[c.Buyer] = append(theirs, order)
 	b.Changes.Placed = append(b.Changes.Placed, order)
-	return Outcome{Order: *order, Created: true}
+	return Outcome{Order: order, Created: true}
 }

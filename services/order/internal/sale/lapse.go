@@ -27,7 +27,7 @@ func (c Cancel) apply(b *Book) Outcome {
 	case order.Status != Cancelled:
 		return Outcome{Err: Refuse(OrderNotPending, "This order is %s.", order.Status)}
 	}
-	return Outcome{Order: *order}
+	return Outcome{Order: order}
 }
 
 // Expire is the command that expires those of some orders that are due. It is

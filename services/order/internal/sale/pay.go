@@ -68,7 +68,7 @@ func (c Pay) needs(n *Needs) {
 
 func (c Pay) apply(b *Book) Outcome {
 	if first, known := b.payments[c.ID]; known && first.Pay == c {
-		return Outcome{Payment: first}
+		return Outcome{Payment: &first}
 	} else if known {
 		return Outcome{Err: Refuse(PaymentConflict, "This payment_id was recorded with another order_id, amount or currency.")}
 	}
@@ -97,5 +97,5 @@ func (c Pay) apply(b *Book) Outcome {
 	}
 	b.payments[c.ID] = payment
 	b.Changes.Payments = append(b.Changes.Payments, payment)
-	return Outcome{Payment: payment}
+	return Outcome{Payment: &payment}
 }
