@@ -3,6 +3,7 @@ package drill
 import (
 	"bytes"
 	"encoding/json"
+	"encoding/pem"
 	"fmt"
 	"io"
 	"net/http"
@@ -19,7 +20,7 @@ import (
 	"github.com/seckill-go/seckill/test/rig"
 )
 
-// through puts a proxy before a listener. edit may change each answer, which then goes out in chunks.
+// through puts a TLS proxy before a listener. edit may change each answer, which then goes out in chunks.
 func through(t *testing.T, listener string, edit func(response *http.Response, body string) string) string {
 	target, err := url.Parse(listener)
 	servertest.Check(t, err)
@@ -31,9 +32,16 @@ func through(t *testing.T, listener string, edit func(response *http.Response, b
 		response.ContentLength, response.Body = -1, io.NopCloser(strings.NewReader(edit(response, string(body))))
 		return err
 	}
-	server := httptest.NewServer(proxy)
+	server := httptest.NewTLSServer(proxy)
 	t.Cleanup(server.Close)
 	return server.URL
+}
+
+// trust is the setting that makes the drill accept those proxies, which share a certificate.
+func trust(t *testing.T) []string {
+	server := httptest.NewTLSServer(nil)
+	defer server.Close()
+	return []string{"SSL_CERT_FILE=" + file(t, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))}
 }
 
 // The checker's own tests plant one lie of every kind. These show that lies reach it from the wire.
@@ -74,7 +82,7 @@ func TestLiesOnTheWireAreExit1WithTheirOrders(t *testing.T) {
 		return strings.Replace(body, "[", fmt.Sprintf(`[{"order_id":%q,"drill":true},`, id), 1)
 	})
 	report := file(t, "")
-	result := d.Drill(nil, load(public, admin, "--dispatch-url="+dispatch, "--report="+report)...)
+	result := d.Drill(trust(t), load(public, admin, "--dispatch-url="+dispatch, "--report="+report)...)
 
 	found := map[string][]string{}
 	for _, promise := range result.Promises {
@@ -110,7 +118,7 @@ func TestProxyThatRefusesOrLosesAnswersBreaksNoPromise(t *testing.T) {
 		}
 		return "<html>"
 	})
-	result := d.Drill(nil, load(public, a.AdminURL)...).Passed(t)
+	result := d.Drill(trust(t), load(public, a.AdminURL)...).Passed(t)
 	contains(t, result.NoCapacity, "a proxy")
 	if result.Capacity != nil || result.Answers["http_502"] == 0 || result.Checked.Orders <= result.Answers["created"] {
 		t.Errorf("%+v", result)
