@@ -1,6 +1,6 @@
 PACKAGES     := ./... ./test/...
 WITH_SERVERS := deploy/servers.sh go run ./pkg/servers/cmd/with-servers
-TEST         := deploy/test-tools.sh $(WITH_SERVERS) go test -race -count=1 -timeout=8m -parallel=4 $(PACKAGES)
+GO_TEST      := go test -race -count=1 -timeout=30m -parallel=4
 GOLANGCI     := go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
 .PHONY: help demo drill build test test-all bench release lint
@@ -17,19 +17,22 @@ drill: build ## Break a private stack under load in every way, and check the pro
 build: ## Build the programs into bin/
 	go build -o bin/ ./services/...
 
+# The packages under test/ run whole deployments against the clock, so they take turns.
+tests = deploy/test-tools.sh $(WITH_SERVERS) sh -c '$(GO_TEST) $(1) ./... && $(GO_TEST) $(1) -p=1 ./test/...'
+
 test: ## Run the tests, with the race detector, on private servers
-	$(TEST)
+	$(call tests,-short)
 
-test-all: ## Run those and the long drills, on conda-forge's servers, then on Debian's
-	SERVERS=conda $(TEST) -tags=long -timeout=30m -p=1
-	SERVERS=debian $(TEST) -tags=long -timeout=30m -p=1
+test-all: ## Run those at full size, and the long drills, on conda-forge's servers and then on Debian's
+	SERVERS=conda $(call tests,-tags=long)
+	SERVERS=debian $(call tests,-tags=long)
 
-bench: ## Time the service and pkg/ beside their yardsticks; run nothing else meanwhile
+bench: ## Time every path beside its yardstick; run nothing else meanwhile
 	$(WITH_SERVERS) go test -run='^$$' -bench=. -benchtime=1x -timeout=30m ./test/bench
 
 release: ## Build archives for Linux and macOS into dist/
 	deploy/release.sh
 
 lint: ## Run go vet and golangci-lint on all code
-	go vet $(PACKAGES)
-	$(GOLANGCI) run $(PACKAGES)
+	go vet -tags=long $(PACKAGES)
+	$(GOLANGCI) run --build-tags=long $(PACKAGES)

@@ -299,8 +299,17 @@ func TestWithoutRedis(t *testing.T) {
 }
 
 func TestMemoryIsBoundedUnderAMillionKeys(t *testing.T) {
-	limiter := build(t, nil, ratelimit.Options{}, admitting(1, ratelimit.TokenBucket, time.Hour))
-	for i := range 1_000_000 {
+	var (
+		options ratelimit.Options
+		before  runtime.MemStats
+	)
+	if testing.Short() {
+		options.MaxKeys = 10_000 // a tenth of the default
+	}
+	runtime.GC()
+	runtime.ReadMemStats(&before)
+	limiter := build(t, nil, options, admitting(1, ratelimit.TokenBucket, time.Hour))
+	for i := range servertest.Scaled(1_000_000) {
 		if _, err := limiter.Allow(t.Context(), strconv.Itoa(i)); err != nil {
 			t.Fatal(err)
 		}
@@ -310,7 +319,7 @@ func TestMemoryIsBoundedUnderAMillionKeys(t *testing.T) {
 	}
 	var memory runtime.MemStats
 	runtime.GC()
-	if runtime.ReadMemStats(&memory); memory.HeapAlloc > 64<<20 {
+	if runtime.ReadMemStats(&memory); memory.HeapAlloc > before.HeapAlloc+uint64(servertest.Scaled(60<<20)) {
 		t.Errorf("the heap holds %d MB", memory.HeapAlloc>>20)
 	}
 	runtime.KeepAlive(limiter)

@@ -111,7 +111,7 @@ func TestProxyThatRefusesOrLosesAnswersBreaksNoPromise(t *testing.T) {
 		switch n := answers.Add(1); {
 		case n%10 == 0 && response.StatusCode == http.StatusCreated:
 			response.StatusCode = http.StatusBadGateway
-		case n%10 == 0 && strings.Contains(body, "sold_out"):
+		case n%5 == 0 && response.StatusCode == http.StatusConflict && !strings.Contains(body, "paused"): // that is the drill's probe
 			response.StatusCode = http.StatusTooManyRequests
 		default:
 			return body

@@ -63,16 +63,17 @@ func TestUnknownIDsAreKeptFromMySQL(t *testing.T) {
 	_, a, b := rig.Pair(t)
 	a.CreateSale("s", 1)
 	token := "Bearer " + rig.Token("scanner")
-	answers := stream(100_000, 32, both(a, b), func(in *rig.Instance, i int) rig.Answer {
+	ids := servertest.Scaled(100_000)
+	answers := stream(ids, 32, both(a, b), func(in *rig.Instance, i int) rig.Answer {
 		from := []string{"X-Forwarded-For", rig.Address(buyer(i))}
 		if i%10 == 0 {
 			return in.Send("POST", fmt.Sprint(in.URL, "/v1/sales/no-", i, "/orders"), "", append(from, "Authorization", token)...)
 		}
 		return in.Send("GET", fmt.Sprint(in.URL, "/v1/sales/no-", i), "", from...)
 	})
-	equal(t, "answers", answers, counts{"404 sale_not_found": 100_000})
+	equal(t, "answers", answers, counts{"404 sale_not_found": ids})
 	queries := rig.Metric("seckill_mysql_reads_total", a, b)
-	t.Logf("100,000 unknown ids made %v queries", queries)
+	t.Logf("%d unknown ids made %v queries", ids, queries)
 	if queries >= 200 {
 		t.Errorf("%v queries", queries)
 	}

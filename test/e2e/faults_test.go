@@ -179,6 +179,7 @@ func TestP7RushSurvivesRedis(t *testing.T) {
 }
 
 func TestP7RushSurvivesRabbitMQ(t *testing.T) {
+	t.Parallel() // it mostly waits
 	d, server := rig.New(t), servertest.Own(t, servers.StartRabbitMQ)
 	d.AMQPURL = server.URL
 	link := servertest.Relayed(t, &d.AMQPURL)

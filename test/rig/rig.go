@@ -34,15 +34,11 @@ var programs string
 
 // Main is the body of TestMain. It builds the programs, with the race detector if the tests have it.
 func Main(m *testing.M, morePrograms ...string) {
-	dir, err := os.MkdirTemp("", "seckill-test-")
-	if err != nil {
-		panic(err)
-	}
-	defer os.RemoveAll(dir)
-	programs = dir
 	info, _ := debug.ReadBuildInfo()
 	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-	build := exec.Command("go", "build", fmt.Sprintf("-race=%t", race), "-o", dir, "github.com/seckill-go/seckill/services/...", "github.com/seckill-go/seckill/examples/...")
+	// The folder is kept, so that the next package finds the programs up to date.
+	programs, _ = filepath.Abs(fmt.Sprintf("../../bin/test-race-%t", race))
+	build := exec.Command("go", "build", fmt.Sprintf("-race=%t", race), "-o", programs+"/", "github.com/seckill-go/seckill/services/...", "github.com/seckill-go/seckill/examples/...")
 	build.Args = append(build.Args, morePrograms...)
 	if output, err := build.CombinedOutput(); err != nil {
 		panic(string(output))

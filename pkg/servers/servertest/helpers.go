@@ -55,3 +55,11 @@ func SeedProperties(runs int) {
 		panic(err)
 	}
 }
+
+// Scaled is n, or a tenth of it under go test -short.
+func Scaled(n int) int {
+	if testing.Short() {
+		return n / 10
+	}
+	return n
+}
