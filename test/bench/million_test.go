@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -52,17 +53,19 @@ func BenchmarkMillionOrders(b *testing.B) {
 	m = inTurns(b, million, 2, tenth/2, fresh, hot)
 	share(b, "Orders, after a million", m[1].perSecond(), m[0].perSecond(), "a new sale", 80)
 	for i, name := range names {
-		var done atomic.Bool
-		go func() {
-			for !done.Load() && b.Context().Err() == nil {
+		var (
+			done     atomic.Bool
+			choring  sync.WaitGroup
+			requests = gather(million+(1+i)*tenth, tenth/2, hot.request)
+		)
+		choring.Go(func() {
+			for !done.Load() {
 				chores[name]()
 			}
-			done.Store(false)
-		}()
-		meanwhile := gather(million+(1+i)*tenth, tenth/2, hot.request).send(b, hot.load)
-		for done.Store(true); done.Load(); {
-			time.Sleep(10 * time.Millisecond)
-		}
+		})
+		meanwhile := requests.send(b, hot.load)
+		done.Store(true)
+		choring.Wait()
 		share(b, "  during: "+name, meanwhile.perSecond(), m[1].perSecond(), "those", 70)
 	}
 

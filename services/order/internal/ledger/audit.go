@@ -37,6 +37,7 @@ type audit struct {
 
 	orders, paid int64
 	held, sold   map[string]int64 // by SKU
+	buyers       []boughtBy
 }
 
 // Audit recomputes a sale from its rows, in one consistent read that locks nothing.
@@ -83,6 +84,7 @@ func (l *Ledger) runAudit(ctx context.Context, a *audit, saleID string) error {
 			last = math.MaxInt64
 		}
 		a.checkOrders(first, last, resumed, began.Now)
+		a.noteBuyers(first, last)
 		if err := send(); err != nil {
 			return err
 		}
@@ -90,15 +92,20 @@ func (l *Ledger) runAudit(ctx context.Context, a *audit, saleID string) error {
 			break
 		}
 	}
-	a.checkBuyers()
+	for _, seqs := range a.repeats() {
+		var orders []*sale.Order
+		a.readOrders(saleID, nil, seqs, &orders)
+		if err := send(); err != nil {
+			return err
+		}
+		a.checkBuyers(orders)
+	}
+	a.checkCounters()
 	// If each paid order has its payment and there are no more of those, none is lost.
 	if paying[0] != a.paid || a.kinds["unpaid_order"] > 0 {
 		a.checkPayments()
+		return send()
 	}
-	if err := send(); err != nil {
-		return err
-	}
-	a.checkCounters()
 	return nil
 }
 
@@ -162,20 +169,6 @@ func (a *audit) tally(rows *sql.Rows) error {
 		a.paid += orders
 	}
 	return nil
-}
-
-// checkBuyers reads the rows only of buyers who have several, whom the index alone can name.
-func (a *audit) checkBuyers() {
-	const ofRepeatBuyers = `
-		FROM (SELECT buyer FROM orders FORCE INDEX (by_buyer) WHERE sale = ? GROUP BY buyer HAVING COUNT(*) > 1) several
-		STRAIGHT_JOIN orders o FORCE INDEX (by_buyer) ON o.sale = ? AND o.buyer = several.buyer`
-	// The cap may have been lowered since, so each order carries the one it was bought under.
-	a.check("over_limit", `SELECT CONCAT('Buyer ', o.buyer, ' has ', SUM(quantity), ' units under a limit of ', MAX(buyer_limit), '.'), ''`+ofRepeatBuyers+`
-		WHERE status IN ('pending', 'paid')
-		GROUP BY o.buyer HAVING SUM(quantity) > MAX(buyer_limit)`, a.sale.ID, a.sale.ID)
-	a.check("repeated_key", `SELECT CONCAT('Buyer ', o.buyer, ' has several orders for one Idempotency-Key.'), ''`+ofRepeatBuyers+`
-		WHERE idempotency_key <> ''
-		GROUP BY o.buyer HAVING COUNT(*) > COUNT(DISTINCT idempotency_key)`, a.sale.ID, a.sale.ID)
 }
 
 func (a *audit) checkPayments() {
