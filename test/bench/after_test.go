@@ -24,28 +24,32 @@ func awaitCount(b *testing.B, d *rig.Deployment, query string, want int) {
 	})
 }
 
-// BenchmarkAfterThePurchase reads orders, and pays them with dispatch at work.
+// BenchmarkAfterThePurchase reads orders, pays half with their events only queued, and the rest with dispatch at work.
 func BenchmarkAfterThePurchase(b *testing.B) {
 	const count = 100_000
 	d := rig.New(b)
 	in, hot := openSale(b, d)
-	inTurns(b, 0, 1, count, hot)
+	inTurns(b, 0, 1, 2*count, hot)
 	orders := in.Orders("hot")
-	rand.New(rand.NewPCG(1, 2)).Shuffle(count, func(i, j int) { orders[i], orders[j] = orders[j], orders[i] })
+	rand.New(rand.NewPCG(1, 2)).Shuffle(len(orders), func(i, j int) { orders[i], orders[j] = orders[j], orders[i] })
 	againstYardstick(b, "A buyer's read of an order", 15, 0, count/4, func(n int) string {
 		return request("GET", "/v1/orders/"+orders[n].ID, n, "", "Authorization", "Bearer "+rig.Token(orders[n].Buyer))
 	}, to(in.URL, http.StatusOK))
 
-	d.StartDispatch()
+	// In one go, so that the relay of events cannot catch up during the yardstick's turn.
 	notices, yardstick := gather(0, count, paying(orders)), startYardstick(b)
-	var empty, payments measure
-	empty.add(notices.send(b, yardstick))
+	empty := notices.send(b, yardstick)
+	share(b, "Payments", notices.send(b, to(in.URL, http.StatusOK)).perSecond(), empty.perSecond(), "the yardstick", 8)
+
+	d.StartDispatch()
+	awaitCount(b, d, "SELECT COUNT(*) FROM shipments", count)
+	notices = gather(count, count, paying(orders))
+	empty = notices.send(b, yardstick)
 	shipping := timed(func() {
-		payments = notices.send(b, to(in.URL, http.StatusOK))
-		awaitCount(b, d, "SELECT COUNT(*) FROM shipments", count)
+		notices.send(b, to(in.URL, http.StatusOK))
+		awaitCount(b, d, "SELECT COUNT(*) FROM shipments", 2*count)
 	})
 	empty.add(notices.send(b, yardstick))
-	share(b, "Payments", payments.perSecond(), empty.perSecond(), "the yardstick", 8)
 	share(b, "Payment to shipment, until the last of 100,000", count/shipping.Seconds(), empty.perSecond(), "the yardstick", 3)
 }
 

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"bufio"
+	"crypto/rand"
 	"fmt"
 	"net/http"
 	"os"
@@ -26,7 +27,7 @@ func BenchmarkMillionOrders(b *testing.B) {
 		"Export": func() { export(b, d, in) },
 		"A new instance's first answer": func() {
 			fresh := d.Start()
-			fresh.Buy("hot", "early", "key", `{"quantity":2}`).Want(b, "409 limit_reached") // a refusal, which must know who the buyers are
+			fresh.Buy("hot", rand.Text(), "key", `{"quantity":2}`).Want(b, "409 limit_reached") // a refusal, which must know who the buyers are
 			fresh.Kill()
 		},
 	}
@@ -60,7 +61,7 @@ func BenchmarkMillionOrders(b *testing.B) {
 		)
 		choring.Go(func() {
 			for !done.Load() {
-				chores[name]()
+				time.Sleep(time.Second - timed(chores[name])) // at most once a second
 			}
 		})
 		meanwhile := requests.send(b, hot.load)

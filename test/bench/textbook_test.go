@@ -1,9 +1,12 @@
 package bench
 
 import (
+	"bufio"
 	"cmp"
 	"fmt"
+	"net"
 	"net/http"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -41,6 +44,17 @@ func newSeller(b *testing.B, way string, stock int) *seller {
 	}
 	s.start()
 	return s
+}
+
+// buy returns the status of buyer n's purchase, or 0 if there was no answer.
+func (s *seller) buy(n int) int {
+	conn, err := net.Dial("tcp", strings.TrimPrefix(s.url, "http://"))
+	if err != nil {
+		return 0
+	}
+	defer conn.Close()
+	status, _ := exchange(conn, bufio.NewReader(conn), []byte(buying("hot")(n)), []int{http.StatusOK, http.StatusCreated, http.StatusConflict})
+	return status
 }
 
 // stored waits until no more orders come, and returns their buyers.
@@ -90,7 +104,6 @@ func sellThrough(b *testing.B, way string, fault func(*seller)) string {
 	const stock, buyers, faults = 3000, 128, 5
 	s := newSeller(b, way, stock)
 	defer func() { s.process.Kill() }()
-	in := rig.NewInstance(b, nil, s.url, "")
 	var (
 		told       sync.Map
 		next, sold atomic.Int64
@@ -99,16 +112,16 @@ func sellThrough(b *testing.B, way string, fault func(*seller)) string {
 	go func() {
 		defer close(faultsDue)
 		servertest.Race(buyers, func(int) {
-			for who := buyer(int(next.Add(1))); b.Context().Err() == nil; {
-				switch in.Buy("hot", who, "key", `{"sku":"x"}`).Status {
+			for who := int(next.Add(1)); b.Context().Err() == nil; {
+				switch s.buy(who) {
 				case http.StatusConflict:
 					return
 				case http.StatusOK, http.StatusCreated:
 					if n := sold.Add(1); n%(stock/(faults+1)) == 0 && n < stock {
 						faultsDue <- struct{}{}
 					}
-					told.Store(who, true)
-					who = buyer(int(next.Add(1)))
+					told.Store(buyer(who), true)
+					who = int(next.Add(1))
 				default:
 					time.Sleep(200 * time.Millisecond)
 				}
