@@ -171,8 +171,6 @@ services:
     <<: *program
     profiles: [drill]
     entrypoint: [seckill-drill, load, --target, "http://nginx:8090"]
-    read_only: false # for its report
-    working_dir: /tmp
     environment:
       <<: *settings
       SECKILL_ADMIN_URL: http://nginx:8081
