@@ -1,7 +1,7 @@
 PACKAGES     := ./... ./test/...
 WITH_SERVERS := deploy/servers.sh go run ./pkg/servers/cmd/with-servers
 GO_TEST      := go test -race -count=1 -timeout=30m -parallel=4
-GOLANGCI     := go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+GOLANGCI     := go run -race=false github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
 .PHONY: help demo drill build test test-all bench release lint
 
@@ -33,6 +33,8 @@ bench: ## Time every path beside its yardstick; run nothing else meanwhile
 release: ## Build archives for Linux and macOS into dist/
 	deploy/release.sh
 
+# With -race, so that the tests find the packages compiled.
+lint: export GOFLAGS += -race
 lint: ## Run go vet and golangci-lint on all code
 	go vet -tags=long $(PACKAGES)
 	$(GOLANGCI) run --build-tags=long $(PACKAGES)
