@@ -11,6 +11,7 @@ import (
 	"github.com/sony/gobreaker/v2"
 
 	"github.com/seckill-go/seckill/internal/deadline"
+	"github.com/seckill-go/seckill/pkg/batch"
 )
 
 const (
@@ -19,15 +20,18 @@ const (
 )
 
 // Client is a go-redis client whose Do, Eval and EvalSha, and so its scripts,
-// have a timeout and a circuit breaker. Its other methods are go-redis's own.
+// have a timeout and a circuit breaker. Those that several goroutines call at once
+// share a pipeline, except on a Cluster. Its other methods are go-redis's own.
 type Client struct {
 	redis.UniversalClient
 	deadlines deadline.Source
 	// punctual means that go-redis itself returns at the timeout.
 	punctual bool
-	breaker  *gobreaker.CircuitBreaker[*redis.Cmd]
-	log      *slog.Logger
-	down     atomic.Bool
+	// pipelines is nil on a Cluster, where one frozen node would hold up the others' commands.
+	pipelines *batch.Batcher[struct{}, command, *redis.Cmd]
+	breaker   *gobreaker.CircuitBreaker[*redis.Cmd]
+	log       *slog.Logger
+	down      atomic.Bool
 }
 
 // Guard wraps client, whatever its own timeouts, and does not change it. A
@@ -38,6 +42,7 @@ func Guard(client redis.UniversalClient, timeout time.Duration) *Client {
 	case *Client:
 		return client
 	case *redis.Client:
+		c.pipelines = batch.New(c.runPipeline, batch.Options[command]{Inline: true, Overlap: true})
 		if c.punctual = true; !client.Options().ContextTimeoutEnabled {
 			c.UniversalClient = client.WithTimeout(timeout)
 		}
@@ -59,30 +64,30 @@ func (c *Client) Skipped() bool { return c.down.Load() }
 
 // Do runs a command.
 func (c *Client) Do(ctx context.Context, args ...any) *redis.Cmd {
-	return c.guard(ctx, func(ctx context.Context) *redis.Cmd { return c.UniversalClient.Do(ctx, args...) })
+	return c.run(ctx, len(args), func(ctx context.Context, s sender) *redis.Cmd { return s.Do(ctx, args...) })
 }
 
 // Eval runs a script.
 func (c *Client) Eval(ctx context.Context, script string, keys []string, args ...any) *redis.Cmd {
-	return c.guard(ctx, func(ctx context.Context) *redis.Cmd { return c.UniversalClient.Eval(ctx, script, keys, args...) })
+	return c.run(ctx, len(keys), func(ctx context.Context, s sender) *redis.Cmd { return s.Eval(ctx, script, keys, args...) })
 }
 
 // EvalSha runs a script that Redis has cached.
 func (c *Client) EvalSha(ctx context.Context, sha string, keys []string, args ...any) *redis.Cmd {
-	return c.guard(ctx, func(ctx context.Context) *redis.Cmd { return c.UniversalClient.EvalSha(ctx, sha, keys, args...) })
+	return c.run(ctx, len(keys), func(ctx context.Context, s sender) *redis.Cmd { return s.EvalSha(ctx, sha, keys, args...) })
 }
 
 // guard gives the command its full timeout even if ctx ends: one caller's
 // impatience says nothing about Redis, and must not open the breaker for all.
-func (c *Client) guard(ctx context.Context, command func(context.Context) *redis.Cmd) *redis.Cmd {
+func (c *Client) guard(ctx context.Context, send func(context.Context, sender) *redis.Cmd) *redis.Cmd {
 	ctx = limited{Context: c.deadlines.From(time.Now()), values: ctx}
 	cmd, err := c.breaker.Execute(func() (*redis.Cmd, error) {
 		if c.punctual {
-			cmd := command(ctx)
+			cmd := send(ctx, c.UniversalClient)
 			return cmd, cmd.Err()
 		}
 		answer := make(chan *redis.Cmd, 1)
-		go func() { answer <- command(ctx) }()
+		go func() { answer <- send(ctx, c.UniversalClient) }()
 		select {
 		case cmd := <-answer:
 			return cmd, cmd.Err()

@@ -2,11 +2,15 @@ package redisconn_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/redis/go-redis/v9"
 
 	"github.com/seckill-go/seckill/pkg/redisconn"
 	"github.com/seckill-go/seckill/pkg/servers"
@@ -67,4 +71,41 @@ func TestFrozenServerIsSkippedAndNothingIsResent(t *testing.T) {
 	if n, _ := client.Get(t.Context(), "n").Int(); n > 3 || client.Skipped() {
 		t.Errorf("three commands ran %d times; skipped: %v", n, client.Skipped())
 	}
+}
+
+func TestCommandsShareAPipelineAndKeepTheirOwnResults(t *testing.T) {
+	server := servertest.Own(t, servers.StartRedis)
+	client := redisconn.Guard(servertest.Redis(t, server.URL), 5*time.Second)
+	const callers, rounds = 100, 20
+	servertest.Race(callers, func(i int) {
+		for range rounds {
+			if got, err := client.Eval(t.Context(), "return tonumber(ARGV[1])", nil, i).Int(); got != i || err != nil {
+				t.Errorf("caller %d got %d, %v", i, got, err)
+			}
+			if err := client.EvalSha(t.Context(), "unknown", nil).Err(); !redis.HasErrorPrefix(err, "NOSCRIPT") {
+				t.Errorf("caller %d got %v for an unknown script", i, err)
+			}
+		}
+	})
+	reads, err := strconv.Atoi(client.InfoMap(t.Context(), "stats").Item("Stats", "total_reads_processed"))
+	if err != nil || reads > callers*rounds/2 {
+		t.Errorf("%d commands took %d reads: %v", 2*callers*rounds, reads, err)
+	}
+}
+
+func TestFrozenServerFailsEveryCommandOfAPipeline(t *testing.T) {
+	server := servertest.Own(t, servers.StartRedis)
+	client := redisconn.Guard(servertest.Redis(t, server.URL), 100*time.Millisecond)
+	server.Freeze()
+	servertest.Eventually(t, 5*time.Second, func() error {
+		servertest.Race(100, func(int) {
+			if client.Do(t.Context(), "PING").Err() == nil {
+				t.Error("a frozen server answered")
+			}
+		})
+		if !client.Skipped() {
+			return errors.New("the breaker is closed")
+		}
+		return nil
+	})
 }
