@@ -53,13 +53,16 @@ type Gate struct {
 	client    redis.UniversalClient
 	namespace string
 	batches   *batch.Batcher[string, Request, Ticket]
+	settles   *batch.Batcher[string, *claim, struct{}]
 	settling  sync.WaitGroup
 }
 
 // New returns a Gate. The client must give up quickly on a silent server.
 func New(client redis.UniversalClient, namespace string) *Gate {
 	g := &Gate{client: client, namespace: namespace}
-	g.batches = batch.New(g.claimBatch, batch.Options[Request]{Inline: true})
+	// A settle names up to 512 x 12 locks, and Lua can unpack 8,000 values.
+	g.batches = batch.New(g.claimBatch, batch.Options[Request]{MaxBatch: 512, Inline: true})
+	g.settles = batch.New(g.settleBatch, batch.Options[*claim]{MaxBatch: 12, Inline: true})
 	return g
 }
 
@@ -74,6 +77,7 @@ func (g *Gate) Enter(ctx context.Context, request Request) (Ticket, error) {
 func (g *Gate) Close() {
 	g.batches.Close()
 	g.settling.Wait()
+	g.settles.Close()
 }
 
 // claim is what one batch took. It is settled when the last of its purchases is done.
@@ -126,8 +130,22 @@ func (t Ticket) Done(after *sale.Sale) {
 	defer c.mu.Unlock()
 	c.note(after)
 	if c.tickets--; c.tickets == 0 {
-		c.gate.settling.Go(func() { _, _ = c.run(lua.GateSettle, c.locks, nil) })
+		c.gate.settling.Go(func() { _, _ = c.gate.settles.Do(context.Background(), c.newest.ID, c) })
 	}
+}
+
+// settleBatch ends claims as one, since a transaction often answers several.
+func (g *Gate) settleBatch(_ string, calls []*batch.Call[*claim, struct{}]) error {
+	all := calls[0].In
+	for _, call := range calls[1:] {
+		all.id += " " + call.In.id
+		all.skus, all.locks = append(all.skus, call.In.skus...), append(all.locks, call.In.locks...)
+		all.note(call.In.newest)
+	}
+	slices.Sort(all.skus)
+	all.skus = slices.Compact(all.skus)
+	_, err := all.run(lua.GateSettle, all.locks, nil)
+	return err
 }
 
 func (c *claim) note(s *sale.Sale) {
