@@ -42,6 +42,9 @@ type Proxies struct {
 // the header has to the left of that hop, the client may have written.
 func (p Proxies) Client(r *http.Request) netip.Addr {
 	client := parseHop(r.RemoteAddr)
+	if !p.Trusted.Contains(client) {
+		return client
+	}
 	for _, line := range slices.Backward(r.Header.Values(cmp.Or(p.Header, "X-Forwarded-For"))) {
 		for line != "" {
 			comma := strings.LastIndexByte(line, ',')

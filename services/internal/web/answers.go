@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"sync"
+	"sync/atomic"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -38,40 +39,60 @@ var (
 var (
 	JSONType    = []string{"application/json"}
 	problemType = []string{"application/problem+json"}
+	inASecond   = []string{"1"}
 	noStore     = []string{"no-store"}
 )
+
+// An audit or a dead letter may quote bytes that are not UTF-8.
+var anyBytes = jsontext.AllowInvalidUTF8(true)
 
 var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 // WriteJSON writes an answer that no cache may keep.
 func WriteJSON(w http.ResponseWriter, status int, answer any) error {
-	return write(w, status, JSONType, answer)
+	body := buffers.Get().(*bytes.Buffer)
+	defer buffers.Put(body)
+	body.Reset()
+	if err := json.MarshalWrite(body, answer, anyBytes); err != nil {
+		return err
+	}
+	body.WriteByte('\n')
+	write(w, status, JSONType, body.Bytes())
+	return nil
 }
 
+type encodedProblem struct {
+	problem any
+	body    []byte
+}
+
+// lastProblem is kept because a crowd is told the same thing.
+var lastProblem atomic.Pointer[encodedProblem]
+
 // WriteProblem writes a refusal, with the headers that its status calls for.
-func WriteProblem(w http.ResponseWriter, status int, problem any) {
+// What problem points to must never change.
+func WriteProblem[P comparable](w http.ResponseWriter, status int, problem P) {
 	switch status {
 	case http.StatusUnauthorized:
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	case http.StatusServiceUnavailable:
-		w.Header().Set("Retry-After", "1")
+		w.Header()["Retry-After"] = inASecond
 	}
-	if write(w, status, problemType, problem) != nil { // it quotes a damaged row
-		w.WriteHeader(status)
+	last := lastProblem.Load()
+	if last == nil || last.problem != problem {
+		body, err := json.Marshal(problem, anyBytes)
+		if err != nil { // it quotes a damaged row
+			w.WriteHeader(status)
+			return
+		}
+		last = &encodedProblem{problem, append(body, '\n')}
+		lastProblem.Store(last)
 	}
+	write(w, status, problemType, last.body)
 }
 
-func write(w http.ResponseWriter, status int, contentType []string, answer any) error {
-	body := buffers.Get().(*bytes.Buffer)
-	defer buffers.Put(body)
-	body.Reset()
-	// An audit or a dead letter may quote bytes that are not UTF-8.
-	if err := json.MarshalWrite(body, answer, jsontext.AllowInvalidUTF8(true)); err != nil {
-		return err
-	}
+func write(w http.ResponseWriter, status int, contentType []string, body []byte) {
 	w.Header()["Content-Type"], w.Header()["Cache-Control"] = contentType, noStore
 	w.WriteHeader(status)
-	body.WriteByte('\n')
-	_, _ = w.Write(body.Bytes()) // if the caller has gone, there is nobody to tell
-	return nil
+	_, _ = w.Write(body) // if the caller has gone, there is nobody to tell
 }

@@ -139,6 +139,8 @@ const ProfileRoute = "GET /debug/pprof/{profile...}"
 
 // Profile serves Go's profiles.
 func Profile(_ context.Context, w http.ResponseWriter, r *http.Request) error {
+	_, cancel := Allow(r, 10*time.Minute)
+	defer cancel()
 	switch r.PathValue("profile") {
 	case "profile":
 		pprof.Profile(w, r)

@@ -94,7 +94,7 @@ func (a *API) unpark(ctx context.Context, w http.ResponseWriter, r *http.Request
 	if err := a.Ledger.Record(ctx, sale.NewChange(action, "", choice)); err != nil {
 		return 0, err
 	}
-	ctx, cancel := web.Allow(w, r, slowWithin)
+	ctx, cancel := web.Allow(r, slowWithin)
 	defer cancel()
 	for _, queue := range Queues {
 		n, err := remove(ctx, queue, choice.IDs.Value...)
@@ -115,7 +115,7 @@ func (a *API) replayEvents(ctx context.Context, w http.ResponseWriter, r *http.R
 	if err != nil {
 		return err
 	}
-	ctx, cancel := web.Allow(w, r, slowWithin)
+	ctx, cancel := web.Allow(r, slowWithin)
 	defer cancel()
 	n, err := a.Ledger.ReplayEvents(ctx, snapshot.Sale.ID)
 	if err != nil {

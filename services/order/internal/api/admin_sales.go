@@ -143,7 +143,7 @@ func (a *API) changeSale(ctx context.Context, w http.ResponseWriter, r *http.Req
 }
 
 func (a *API) audit(_ context.Context, w http.ResponseWriter, r *http.Request) error {
-	ctx, cancel := web.Allow(w, r, slowWithin)
+	ctx, cancel := web.Allow(r, slowWithin)
 	defer cancel()
 	problems, err := a.Ledger.Audit(ctx, r.PathValue("sale"))
 	if err != nil {

@@ -48,6 +48,6 @@ func writeRefusal(w http.ResponseWriter, err error) (code string) {
 		limited.Result.SetHeaders(w.Header())
 	}
 	status := statusOf[refusal.Code]
-	web.WriteProblem(w, status, &problem{http.StatusText(status), status, refusal})
+	web.WriteProblem(w, status, problem{http.StatusText(status), status, refusal})
 	return string(refusal.Code)
 }

@@ -54,7 +54,8 @@ func New(config Config) (*API, error) {
 	a.oneSale = cache.New(config.Redis, config.Namespace+":sale", a.loadSale, pageCache(config.Flow.Known))
 	a.allSales = cache.New(config.Redis, config.Namespace+":sales", a.loadSales, pageCache(nil))
 	var err error
-	a.strays, err = ratelimit.New(nil, ratelimit.Options{}).Limiter("strays",
+	// An instance cannot answer more than 1,000 addresses that are all past this limit.
+	a.strays, err = ratelimit.New(nil, ratelimit.Options{MaxKeys: 1000}).Limiter("strays",
 		ratelimit.Rule{Name: "ip", Algorithm: ratelimit.TokenBucket, Limit: 100, Window: time.Second})
 	return a, err
 }

@@ -75,7 +75,7 @@ func streamCSV[T any](a *API, w http.ResponseWriter, r *http.Request, name strin
 	out.UseCRLF = true
 	for last := (*T)(nil); ; {
 		began := time.Now()
-		ctx, cancel := web.Allow(w, r, ledger.Timeout)
+		ctx, cancel := web.Allow(r, ledger.Timeout)
 		page, err := read(ctx, last)
 		cancel()
 		switch {

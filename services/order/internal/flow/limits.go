@@ -18,9 +18,15 @@ type RateLimited struct {
 
 func (e *RateLimited) Error() string { return e.Unwrap().Error() }
 
-func (e *RateLimited) Unwrap() error {
-	return &sale.Refusal{Code: sale.RateLimited, Level: e.Level, Detail: "Too many requests. Try again after the seconds in Retry-After."}
-}
+func (e *RateLimited) Unwrap() error { return tooManyAt[e.Level] }
+
+var tooManyAt = func() map[sale.Level]*sale.Refusal {
+	refusals := map[sale.Level]*sale.Refusal{}
+	for level := range limitedAt {
+		refusals[level] = &sale.Refusal{Code: sale.RateLimited, Level: level, Detail: "Too many requests. Try again after the seconds in Retry-After."}
+	}
+	return refusals
+}()
 
 // limiters are a sale's rate limits, by route.
 type limiters struct{ buy, orders *limiter }
