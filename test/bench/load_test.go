@@ -132,6 +132,10 @@ func (c *crowd) send(b *testing.B, l load) measure {
 		defer conn.Close()
 		check(b, conn.SetDeadline(time.Now().Add(10*time.Minute)))
 		conns[i] = conn
+		if l.rate > 0 { // it may be long in the pool before its first use
+			_, err = exchange(conn, bufio.NewReader(conn), []byte(request("GET", "/healthz", 0, "")), []int{http.StatusOK})
+			check(b, err)
+		}
 	}
 	var (
 		latencies, statuses = make([]time.Duration, len(c.ends)), make([]int, len(c.ends))
@@ -139,14 +143,23 @@ func (c *crowd) send(b *testing.B, l load) measure {
 		clients             errgroup.Group
 		began               = time.Now()
 	)
+	// Each connection asks for its next request when it is free.
+	take := func(chan int) int { return int(next.Add(1)) }
+	var pace *pacer
+	if l.rate > 0 {
+		pace = &pacer{rate: l.rate, began: began, last: len(c.ends) - 1}
+		take = pace.take
+		over := make(chan struct{})
+		defer close(over)
+		go pace.run(over)
+	}
 	for _, conn := range conns {
 		clients.Go(func() (err error) {
-			reader := bufio.NewReader(conn)
-			for n := next.Add(1); n < int64(len(c.ends)) && (l.stop == nil || !l.stop.Load()); n = next.Add(1) {
+			reader, mailbox := bufio.NewReader(conn), make(chan int, 1)
+			for n := take(mailbox); n < len(c.ends) && (l.stop == nil || !l.stop.Load()); n = take(mailbox) {
 				sent := time.Now()
-				if l.rate > 0 {
-					sent = began.Add(time.Duration(float64(n) / l.rate * float64(time.Second)))
-					time.Sleep(time.Until(sent))
+				if pace != nil {
+					sent = pace.due(n)
 				}
 				if statuses[n], err = exchange(conn, reader, c.wire[c.ends[n-1]:c.ends[n]], l.want); err != nil {
 					return err
