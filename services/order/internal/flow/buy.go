@@ -25,14 +25,14 @@ var (
 	gateSkipped      = metrics.Gate.WithLabelValues("skipped")
 )
 
-// maxUnderWay is how many of a sale's purchases may wait for Redis and MySQL: about a second's worth.
+// maxUnderWay is how many of a sale's purchases may wait for Redis and MySQL: under a second's worth.
 const maxUnderWay = 12_000
 
 // Swamped reports whether a sale has all the purchases under way that it may.
 // Ask before doing anything for another, so that the excess takes little from the rest.
 func (f *Flow) Swamped(saleID string) bool {
-	v, known := f.views.GetIfPresent(saleID)
-	return known && v.underWay.Load() >= maxUnderWay
+	v, known := f.views.GetEntryQuietly(saleID)
+	return known && v.Value.underWay.Load() >= maxUnderWay
 }
 
 // Buy takes a purchase all the way. created is false for a repeat of a key.
@@ -90,13 +90,13 @@ func (p *purchase) refuseFromMemory(ctx context.Context) (err error) {
 		return nil
 	}
 	// A key may be a winner's retry, whose order an earlier snapshot could lack (P4).
-	if !p.snap.knowsBuyers || p.buy.Key != "" && p.snap.Began.Before(p.arrived) {
+	if p.snap.buyers == nil || p.buy.Key != "" && p.snap.Began.Before(p.arrived) {
 		if err := p.refresh(ctx, snapshotRead{buyers: true}); err != nil {
 			return err
 		}
 	}
 	refusal := p.snap.refusal(p.buy)
-	if refusal == nil || !p.snap.knowsBuyers || p.snap.buyers.mayHave(p.buy.Buyer) {
+	if refusal == nil || p.snap.buyers == nil || p.snap.buyers.MayHave(p.buy.Buyer) {
 		return nil
 	}
 	// A commit from before the end may still be stalled, until we have held the lock after it.

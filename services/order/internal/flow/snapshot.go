@@ -21,7 +21,7 @@ type view struct {
 	limits   *ratelimit.Store
 	latest   atomic.Pointer[snapshot]
 	locked   atomic.Pointer[ledger.Snapshot] // from the last time we held the row lock
-	buyers   *buyers                         // used only by the read that is running
+	buyers   *ledger.Buyers                  // used only by the read that is running
 	underWay atomic.Int64                    // purchases that memory did not refuse
 
 	mu sync.Mutex // orders the writers of latest
@@ -32,9 +32,8 @@ type snapshot struct {
 	*ledger.Snapshot
 	view     *view
 	limiters *limiters
-	// If knowsBuyers, buyers holds everyone who has an order in this snapshot.
-	knowsBuyers bool
-	buyers      *buyers
+	// buyers, unless it is nil, holds everyone who has an order in this snapshot.
+	buyers *ledger.Buyers
 }
 
 // refusal is what a buyer with no orders would be told now, or nil. The estimate
@@ -62,14 +61,16 @@ func (f *Flow) readSnapshot(saleID string, calls []*batch.Call[snapshotRead, *sn
 	}
 	v, known := f.views.GetIfPresent(saleID)
 	if !known {
-		v = &view{limits: f.limits, buyers: newBuyers()}
+		v = &view{limits: f.limits}
 	}
 	snap := &snapshot{Snapshot: read, view: v}
 	if slices.ContainsFunc(calls, func(call *batch.Call[snapshotRead, *snapshot]) bool { return call.In.buyers }) {
-		if v.buyers, snap.knowsBuyers, err = v.buyers.catchUp(ctx, f.ledger, read.Sale); err != nil {
+		var complete bool
+		if v.buyers, complete, err = f.ledger.CatchUp(ctx, v.buyers, read.Sale); err != nil {
 			return err
+		} else if complete {
+			snap.buyers = v.buyers
 		}
-		snap.buyers = v.buyers
 	}
 	if err := v.publish(snap); err != nil {
 		return err

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+
+	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
 
 // asJSON is a column that holds the JSON of what of points to.
@@ -29,4 +31,13 @@ func (m micros) Scan(column any) error {
 	err := n.Scan(column)
 	*m.into = time.Duration(n.Int64) * time.Microsecond
 	return err
+}
+
+// asNonce scans a column of eight bytes.
+type asNonce struct{ into *sale.Nonce }
+
+func (n asNonce) Scan(column any) error {
+	bytes, _ := column.([]byte)
+	copy(n.into[:], bytes)
+	return nil
 }

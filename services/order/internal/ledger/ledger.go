@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/maypok86/otter/v2"
+
 	"github.com/seckill-go/seckill/pkg/batch"
 	"github.com/seckill-go/seckill/services/internal/database"
 	"github.com/seckill-go/seckill/services/internal/program"
@@ -30,6 +32,7 @@ type Ledger struct {
 	orderReads *batch.Batcher[string, orderRead, []*sale.Order]
 	pings      *batch.Batcher[struct{}, struct{}, struct{}]
 
+	runs        *otter.Cache[string, *run] // by sale
 	clockOffset atomic.Int64
 	lastBatch   atomic.Pointer[time.Time] // that was large enough to show a rush
 }
@@ -39,11 +42,8 @@ type trip struct{ database.Trip }
 
 // New returns a Ledger, which takes db as its own.
 func New(db *database.DB) *Ledger {
-	l := &Ledger{db: db}
-	l.commands = batch.New(l.runBatch, batch.Options[sale.Command]{MaxBatch: maxBatch, MaxRunning: maxTransactions, Urgent: func(command sale.Command) bool {
-		_, isPurchase := command.(sale.Buy)
-		return !isPurchase // a crowd of buyers must not keep payments waiting
-	}})
+	l := &Ledger{db: db, runs: otter.Must(&otter.Options[string, *run]{ExpiryCalculator: otter.ExpiryAccessing[string, *run](idleRun)})}
+	l.commands = batch.New(l.runBatch, batch.Options[sale.Command]{MaxBatch: maxBatch, MaxRunning: maxTransactions, Urgent: isUrgent})
 	l.orderReads = batch.New(l.readOrderBatch, batch.Options[orderRead]{})
 	l.pings = batch.New(func(struct{}, []*batch.Call[struct{}, struct{}]) error {
 		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
@@ -51,6 +51,12 @@ func New(db *database.DB) *Ledger {
 		return l.db.PingContext(ctx)
 	}, batch.Options[struct{}]{})
 	return l
+}
+
+// isUrgent is all but purchases: a crowd of buyers must not keep payments waiting.
+func isUrgent(command sale.Command) bool {
+	_, isPurchase := command.(sale.Buy)
+	return !isPurchase
 }
 
 // Ping asks MySQL once for all who are asking.
@@ -78,5 +84,6 @@ func (l *Ledger) Close() error {
 	l.commands.Close()
 	l.orderReads.Close()
 	l.pings.Close()
+	l.runs.StopAllGoroutines()
 	return l.db.Close()
 }

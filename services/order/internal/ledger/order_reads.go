@@ -97,25 +97,3 @@ func (l *Ledger) readComplete(ctx context.Context, saleID string, read func(*tri
 	complete(orders, &s)
 	return orders, s.ID != "", nil
 }
-
-// Buyers calls each for the orders first to last of a sale, in that order.
-func (l *Ledger) Buyers(ctx context.Context, saleID string, first, last int64, each func(sale.OrderID, string)) error {
-	var t trip
-	t.Query(func(rows *sql.Rows) error {
-		var (
-			id    = sale.OrderID{Sale: saleID}
-			nonce sql.RawBytes
-			buyer string
-		)
-		if err := rows.Scan(&id.Seq, &nonce, &buyer); err != nil {
-			return err
-		}
-		copy(id.Nonce[:], nonce)
-		each(id, buyer)
-		return nil
-	}, `SELECT seq, nonce, buyer FROM orders WHERE sale = ? AND seq BETWEEN ? AND ? ORDER BY seq`, saleID, first, last)
-	if err := t.Run(ctx, l.db); err != nil {
-		return fmt.Errorf("read buyers: %w", err)
-	}
-	return nil
-}

@@ -14,13 +14,12 @@ const orderColumns = `seq, nonce, buyer, idempotency_key, sku, quantity, amount,
 func appendOrder(into *[]*sale.Order) func(*sql.Rows) error {
 	return func(rows *sql.Rows) error {
 		var (
-			o               sale.Order
-			nonce, metadata []byte
-			endedAt         sql.NullTime
+			o        sale.Order
+			metadata []byte
+			endedAt  sql.NullTime
 		)
-		err := rows.Scan(&o.ID.Seq, &nonce, &o.Buyer, &o.Key, &o.SKU, &o.Quantity, &o.Amount, &o.Status,
+		err := rows.Scan(&o.ID.Seq, asNonce{&o.ID.Nonce}, &o.Buyer, &o.Key, &o.SKU, &o.Quantity, &o.Amount, &o.Status,
 			&o.CreatedAt, &o.ExpiresAt, micros{&o.Grace}, &o.Cap, &o.PaymentID, &endedAt, &o.Version, &metadata)
-		copy(o.ID.Nonce[:], nonce)
 		o.EndedAt, o.Metadata = endedAt.Time, metadata
 		if o.Amount == 0 {
 			o.EndedAt = o.CreatedAt

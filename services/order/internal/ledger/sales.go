@@ -13,7 +13,8 @@ import (
 // Snapshot is a sale as MySQL had it at one moment. It is shared, and never changed.
 type Snapshot struct {
 	Sale *sale.Sale
-	// Now is that moment by MySQL's clock. By ours it lies between Began and Received.
+	// Now is that moment by MySQL's clock. By ours it lies between Began and Received,
+	// except after a guess, in an open sale, when it can be up to maxGuessAge early.
 	Now             time.Time
 	Began, Received time.Time
 }
@@ -83,15 +84,15 @@ func (t *trip) readSales(found func(*sale.Sale, time.Time), clauses string, args
 			s   sale.Sale
 			now time.Time
 		)
-		err := rows.Scan(&s.ID, &s.Currency, &s.Drill, asJSON{&s.Terms}, asJSON{&s.Items}, &s.Version, &s.LastSeq, micros{&s.Extension}, &now)
+		err := rows.Scan(&s.ID, &s.Currency, &s.Drill, asJSON{&s.Terms}, asJSON{&s.Items}, &s.Version, &s.LastSeq, asNonce{&s.LastNonce}, micros{&s.Extension}, &now)
 		found(&s, now)
 		return err
-	}, `SELECT id, currency, drill, terms, items, version, last_seq, extension_us, SYSDATE(6) FROM sales `+clauses, args...)
+	}, `SELECT id, currency, drill, terms, items, version, last_seq, last_nonce, extension_us, SYSDATE(6) FROM sales `+clauses, args...)
 }
 
 func (t *trip) updateSale(s *sale.Sale, edited bool) {
-	t.Exec(`UPDATE sales SET items = ?, version = ?, last_seq = ?, extension_us = ? WHERE id = ?`,
-		asJSON{&s.Items}, s.Version, s.LastSeq, s.Extension.Microseconds(), s.ID)
+	t.Exec(`UPDATE sales SET items = ?, version = ?, last_seq = ?, last_nonce = ?, extension_us = ? WHERE id = ?`,
+		asJSON{&s.Items}, s.Version, s.LastSeq, s.LastNonce[:], s.Extension.Microseconds(), s.ID)
 	if edited {
 		t.Exec(`UPDATE sales SET terms = ? WHERE id = ?`, asJSON{&s.Terms}, s.ID)
 	}

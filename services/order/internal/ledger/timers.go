@@ -29,14 +29,15 @@ func appendTimer(into *[]Timer) func(*sql.Rows) error {
 }
 
 // insertTimer reports whether any of the orders needed a timer. They share their terms.
-func (t *trip) insertTimer(placed []*sale.Order) bool {
+// saleID is the SQL that gives the sale's id from args.
+func (t *trip) insertTimer(placed []*sale.Order, saleID string, args ...any) bool {
 	at := slices.IndexFunc(placed, func(o *sale.Order) bool { return o.Status == sale.Pending })
 	if at < 0 {
 		return false
 	}
 	first := placed[at]
-	t.Exec(`INSERT INTO outbox_timers (sale, first_seq, last_seq, due_at, armed_at, publish_at) VALUES (?, ?, ?, ?, ?, ?)`,
-		first.Sale, first.ID.Seq, placed[len(placed)-1].ID.Seq, first.DueAt(time.Time{}), first.CreatedAt, first.CreatedAt)
+	t.Exec(`INSERT INTO outbox_timers (sale, first_seq, last_seq, due_at, armed_at, publish_at) VALUES (`+saleID+`, ?, ?, ?, ?, ?)`,
+		append(args, first.ID.Seq, placed[len(placed)-1].ID.Seq, first.DueAt(time.Time{}), first.CreatedAt, first.CreatedAt)...)
 	return true
 }
 

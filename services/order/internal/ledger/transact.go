@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -49,8 +50,16 @@ func (l *Ledger) runBatch(saleID string, calls []*call) error {
 }
 
 // transact is the transaction: one round trip to lock and read, the rules, and
-// one round trip to write and commit.
+// one round trip to write and commit. guess.go can sometimes spare it the first.
 func (l *Ledger) transact(ctx context.Context, saleID string, calls []*call) error {
+	r, known := l.runs.GetIfPresent(saleID)
+	if !known {
+		r = new(run)
+		l.runs.Set(saleID, r)
+	}
+	if err := l.commitOnGuess(ctx, r, calls); !errors.Is(err, errNoGuess) {
+		return err
+	}
 	return l.db.InTransaction(ctx, func(conn *sql.Conn) error {
 		// The pool's socket timeouts bound each trip. To watch a context as well, the
 		// driver would wake two more goroutines for each.
@@ -70,21 +79,34 @@ func (l *Ledger) transact(ctx context.Context, saleID string, calls []*call) err
 			return fmt.Errorf("commit sale: %w", err)
 		}
 
-		after.Received = time.Now()
-		if after.Sale == nil {
-			after = nil
-		} else if l.OnCommit != nil {
-			l.OnCommit(after)
-		}
-		if len(calls) >= rushBatch {
-			l.lastBatch.Store(new(time.Now()))
-		}
-		for i, call := range waiting {
-			call.Out = Result{Outcome: outcomes[i], After: after}
-		}
-		count(commands, book)
+		r.note(book, len(waiting), after)
+		l.answer(waiting, outcomes, book, after)
 		return nil
 	})
+}
+
+// answer hands out what a transaction has committed.
+func (l *Ledger) answer(calls []*call, outcomes []sale.Outcome, book *sale.Book, after *Snapshot) {
+	after.Received = time.Now()
+	if after.Sale == nil {
+		after = nil
+	} else if l.OnCommit != nil {
+		l.OnCommit(after)
+	}
+	if len(calls) >= rushBatch {
+		l.lastBatch.Store(new(time.Now()))
+	}
+	purchases := 0
+	for i, call := range calls {
+		call.Out = Result{Outcome: outcomes[i], After: after}
+		if !isUrgent(call.In) {
+			purchases++
+		}
+	}
+	if purchases > 0 {
+		metrics.LedgerPurchases.Observe(float64(purchases))
+		metrics.OrdersPlaced.Add(float64(len(book.Changes.Placed)))
+	}
 }
 
 func lockAndRead(ctx context.Context, conn *sql.Conn, saleID string, needs sale.Needs, into *Snapshot) (records sale.Records, err error) {
@@ -117,7 +139,7 @@ func (l *Ledger) writeAndCommit(ctx context.Context, conn *sql.Conn, book *sale.
 		t.updateSale(s, changes.Terms)
 	}
 	t.insertEvents(saleID, events, false)
-	armed := t.insertTimer(changes.Placed)
+	armed := t.insertTimer(changes.Placed, "?", saleID)
 	t.Exec("COMMIT")
 	err := t.Run(ctx, conn)
 	if armed {
@@ -135,17 +157,4 @@ func commandsOf(calls []*call) []sale.Command {
 		commands[i] = call.In
 	}
 	return commands
-}
-
-func count(commands []sale.Command, book *sale.Book) {
-	purchases := 0
-	for _, command := range commands {
-		if _, ok := command.(sale.Buy); ok {
-			purchases++
-		}
-	}
-	if purchases > 0 {
-		metrics.LedgerPurchases.Observe(float64(purchases))
-		metrics.OrdersPlaced.Add(float64(len(book.Changes.Placed)))
-	}
 }

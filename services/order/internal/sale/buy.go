@@ -123,9 +123,9 @@ func (c Buy) apply(b *Book) Outcome {
 		return Outcome{Err: refusal}
 	}
 
-	s.LastSeq++
+	s.LastSeq, s.LastNonce = s.LastSeq+1, c.Nonce
 	order := &Order{
-		ID:   OrderID{Sale: s.ID, Seq: s.LastSeq, Nonce: c.Nonce},
+		ID:   s.LastOrder(),
 		Sale: s.ID, SKU: c.SKU, Quantity: c.Quantity, Buyer: c.Buyer, Key: c.Key, Metadata: c.Metadata,
 		Amount: item.Price * c.Quantity, Currency: s.Currency, Status: Pending,
 		CreatedAt: b.Now, ExpiresAt: b.Now.Add(time.Duration(s.PaymentWindow)),

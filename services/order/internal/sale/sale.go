@@ -22,11 +22,15 @@ type Sale struct {
 
 	// Version rises with every transaction that changes the sale.
 	Version int64 `json:"-"`
-	// LastSeq is the sequence number of its newest order.
-	LastSeq int64 `json:"-"`
+	// LastSeq and LastNonce are those of its newest order.
+	LastSeq   int64 `json:"-"`
+	LastNonce Nonce `json:"-"`
 	// Extension is the sum of all Extend commands.
 	Extension time.Duration `json:"-"`
 }
+
+// LastOrder is the id of the newest order.
+func (s *Sale) LastOrder() OrderID { return OrderID{Sale: s.ID, Seq: s.LastSeq, Nonce: s.LastNonce} }
 
 // Terms are the parts of a sale that an operator can edit.
 type Terms struct {
