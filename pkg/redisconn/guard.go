@@ -20,7 +20,7 @@ const (
 )
 
 // Client is a go-redis client whose Do, Eval and EvalSha, and so its scripts,
-// have a timeout and a circuit breaker. Those that several goroutines call at once
+// have a timeout and a circuit breaker. Those that many goroutines call at once
 // share a pipeline, except on a Cluster. Its other methods are go-redis's own.
 type Client struct {
 	redis.UniversalClient
@@ -29,6 +29,7 @@ type Client struct {
 	punctual bool
 	// pipelines is nil on a Cluster, where one frozen node would hold up the others' commands.
 	pipelines *batch.Batcher[struct{}, command, *redis.Cmd]
+	underWay  atomic.Int64 // small commands
 	breaker   *gobreaker.CircuitBreaker[*redis.Cmd]
 	log       *slog.Logger
 	down      atomic.Bool
@@ -79,7 +80,7 @@ func (c *Client) EvalSha(ctx context.Context, sha string, keys []string, args ..
 
 // guard gives the command its full timeout even if ctx ends: one caller's
 // impatience says nothing about Redis, and must not open the breaker for all.
-func (c *Client) guard(ctx context.Context, send func(context.Context, sender) *redis.Cmd) *redis.Cmd {
+func (c *Client) guard(ctx context.Context, send command) *redis.Cmd {
 	ctx = limited{Context: c.deadlines.From(time.Now()), values: ctx}
 	cmd, err := c.breaker.Execute(func() (*redis.Cmd, error) {
 		if c.punctual {
