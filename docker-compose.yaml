@@ -113,7 +113,7 @@ services:
 
   mysql:
     image: mysql:8.4
-    command: [--innodb-buffer-pool-size=512M]
+    command: [--innodb-buffer-pool-size=512M, --innodb-log-writer-threads=OFF] # as durable, and quicker with few writers
     restart: unless-stopped
     environment:
       MYSQL_ROOT_PASSWORD: ${MYSQL_ROOT_PASSWORD:-demo-mysql-root}
