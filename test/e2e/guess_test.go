@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/seckill-go/seckill/pkg/servers/servertest"
 	"github.com/seckill-go/seckill/test/rig"
 )
 
@@ -81,4 +82,32 @@ func TestOrderStoredOnAGuessExpires(t *testing.T) {
 	a.CreateSale("s", 1000, noLimits, `"payment_window":"3s","payment_grace":"0s"`)
 	sellUntilGuessing(t, a)
 	awaitItem(t, 8*time.Second, a, "s", rig.Item{Stock: 1000, Available: 1000})
+}
+
+func TestGuessThatGetsTheLockAfterTheEndIsRefused(t *testing.T) {
+	t.Parallel()
+	d := rig.New(t)
+	a, ends := d.Start(), time.Now().Add(5*time.Second)
+	a.CreateSale("s", 1000, noLimits, `"ends_at":"`+ends.Format(time.RFC3339Nano)+`"`)
+	sellUntilGuessing(t, a)
+	time.AfterFunc(time.Until(ends), lockSales(t, d))
+	time.Sleep(time.Until(ends) - 50*time.Millisecond) // so that the guess is not too old
+	a.Buy("s", "ann", "", "").Want(t, "409 ended")
+}
+
+func TestP4RetryOfAGuessWhoseAnswerWasLost(t *testing.T) {
+	t.Parallel()
+	d := rig.New(t)
+	link := servertest.Relayed(t, &d.DSN)
+	a := d.Start()
+	a.CreateSale("s", 1000, noLimits)
+	sellUntilGuessing(t, a)
+	link.LoseAnswerTo("INSERT INTO orders")
+	a.Buy("s", "ann", "k", "").Want(t, "503 unavailable")
+	sellUntilGuessing(t, a)
+	if retry := a.Buy("s", "ann", "k", ""); retry.Status != 201 { // the cut may have come before the commit
+		retry.Want(t, "200")
+	}
+	awaitRows(t, time.Second, d, "SELECT COUNT(*) FROM orders WHERE buyer = 'ann'", 1)
+	a.Audit("s")
 }
