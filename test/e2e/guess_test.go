@@ -15,7 +15,8 @@ func guesses(result string) string { return `seckill_ledger_guesses_total{result
 func sellUntilGuessing(t *testing.T, in *rig.Instance) (order rig.Order) {
 	t.Helper()
 	before, sold := rig.Metric(guesses("right"), in), in.Item("s").Held
-	for n := sold; rig.Metric(guesses("right"), in) == before; n++ {
+	// A scrape is slow, and a new run's first eight orders are no guesses.
+	for n := sold; n <= sold+8 || rig.Metric(guesses("right"), in) == before; n++ {
 		if n > sold+100 {
 			t.Fatal("100 orders in a row brought no right guess")
 		}
