@@ -94,10 +94,8 @@ func (l *Ledger) storeGuess(ctx context.Context, r *run, book *sale.Book) error 
 		until = s.EndsAt.Add(-time.Microsecond)
 	}
 	var t trip
-	t.Exec(`UPDATE sales SET items = ?, version = ?, last_seq = ?, last_nonce = ?
-		WHERE id = ? AND version = ? AND last_nonce = ? AND SYSDATE(6) BETWEEN ? AND ?`,
-		asJSON{&s.Items}, s.Version, s.LastSeq, s.LastNonce[:],
-		s.ID, r.after.Sale.Version, r.after.Sale.LastNonce[:], book.Now, until)
+	t.updateSale(s, `AND version = ? AND last_nonce = ? AND SYSDATE(6) BETWEEN ? AND ?`,
+		r.after.Sale.Version, r.after.Sale.LastNonce[:], book.Now, until)
 	// If that changed no row, the timer gets no sale, and its error ends the trip.
 	t.insertTimer(book.Changes.Placed, `IF(ROW_COUNT() = 1, ?, NULL)`, s.ID)
 	t.insertOrders(s, book.Changes.Placed)

@@ -90,10 +90,12 @@ func (t *trip) readSales(found func(*sale.Sale, time.Time), clauses string, args
 	}, `SELECT id, currency, drill, terms, items, version, last_seq, last_nonce, extension_us, SYSDATE(6) FROM sales `+clauses, args...)
 }
 
-func (t *trip) updateSale(s *sale.Sale, edited bool) {
-	t.Exec(`UPDATE sales SET items = ?, version = ?, last_seq = ?, last_nonce = ?, extension_us = ? WHERE id = ?`,
-		asJSON{&s.Items}, s.Version, s.LastSeq, s.LastNonce[:], s.Extension.Microseconds(), s.ID)
-	if edited {
-		t.Exec(`UPDATE sales SET terms = ? WHERE id = ?`, asJSON{&s.Terms}, s.ID)
-	}
+// updateSale stores all of a sale but its terms. A condition starts with AND.
+func (t *trip) updateSale(s *sale.Sale, condition string, args ...any) {
+	t.Exec(`UPDATE sales SET items = ?, version = ?, last_seq = ?, last_nonce = ?, extension_us = ? WHERE id = ? `+condition,
+		append([]any{asJSON{&s.Items}, s.Version, s.LastSeq, s.LastNonce[:], s.Extension.Microseconds(), s.ID}, args...)...)
+}
+
+func (t *trip) updateTerms(s *sale.Sale) {
+	t.Exec(`UPDATE sales SET terms = ? WHERE id = ?`, asJSON{&s.Terms}, s.ID)
 }

@@ -136,7 +136,10 @@ func (l *Ledger) writeAndCommit(ctx context.Context, conn *sql.Conn, book *sale.
 		t.endOrders(s, changes.Ended)
 		t.insertAdjustments(s, changes.Adjustments)
 		insertChanges(&t.Trip, changes.ByOperators...)
-		t.updateSale(s, changes.Terms)
+		t.updateSale(s, "")
+		if changes.Terms {
+			t.updateTerms(s)
+		}
 	}
 	t.insertEvents(saleID, events, false)
 	armed := t.insertTimer(changes.Placed, "?", saleID)
