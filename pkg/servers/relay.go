@@ -3,11 +3,15 @@ package servers
 import (
 	"bytes"
 	"context"
+	"io"
 	"net"
 	"sync"
 	"sync/atomic"
 	"time"
 )
+
+// maxDrain keeps a frozen server from holding up a relay.
+const maxDrain = 5 * time.Second
 
 // Relay forwards TCP connections to a server, and cuts or slows them on request. It
 // breaks one client's link while the server goes on serving others.
@@ -74,7 +78,7 @@ func (r *Relay) Retarget(target string) {
 }
 
 // LoseAnswerTo delivers the next request that contains text, and closes that
-// connection in place of the answer. The channel closes once it has.
+// connection in place of the answer. The channel closes once the server has run it all.
 func (r *Relay) LoseAnswerTo(text string) <-chan struct{} {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -118,8 +122,18 @@ func (r *Relay) forward(client net.Conn) {
 	})
 	<-ctx.Done()
 	if sprung := doomed.Load(); sprung != nil {
+		_ = client.Close()
+		drain(server.(*net.TCPConn))
 		close(*sprung)
 	}
+}
+
+// drain lets a server finish what it was sent. MySQL answers each statement of a
+// request as it goes, and gives up the rest, a COMMIT too, once it cannot.
+func drain(server *net.TCPConn) {
+	_ = server.CloseWrite()
+	_ = server.SetReadDeadline(time.Now().Add(maxDrain))
+	_, _ = io.Copy(io.Discard, server)
 }
 
 // spring disarms the trigger if request matches it, and returns its channel.

@@ -2,6 +2,7 @@ package servers_test
 
 import (
 	"context"
+	"database/sql"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,6 +15,8 @@ import (
 	"github.com/seckill-go/seckill/pkg/servers"
 	"github.com/seckill-go/seckill/pkg/servers/servertest"
 )
+
+func TestMain(m *testing.M) { servertest.Main(m) }
 
 func Example() {
 	ctx := context.Background()
@@ -42,6 +45,21 @@ func TestRelayDeliversARequestAndLosesItsAnswer(t *testing.T) {
 	if n := client.Incr(t.Context(), "n").Val(); n != 2 {
 		t.Errorf("n is %d, want 2", n)
 	}
+}
+
+func TestRelayLetsMySQLFinishTheStatementsWhoseAnswerItLoses(t *testing.T) {
+	dsn, stored := servertest.Database(t)
+	link := servertest.Relayed(t, &dsn)
+	db, err := sql.Open("mysql", dsn+"?multiStatements=true")
+	servertest.Check(t, err)
+	defer db.Close()
+	lost := link.LoseAnswerTo("COMMIT")
+	if _, err := db.ExecContext(t.Context(), "CREATE TABLE t (n INT); BEGIN; DO SLEEP(0.1); INSERT INTO t VALUES (7); DO SLEEP(0.1); COMMIT"); err == nil {
+		t.Error("the answer came")
+	}
+	<-lost
+	var n int
+	servertest.Check(t, stored.QueryRowContext(t.Context(), "SELECT n FROM t").Scan(&n))
 }
 
 func TestServersEndWhenTheirStarterIsKilled(t *testing.T) {

@@ -106,9 +106,7 @@ func TestP4RetryOfAGuessWhoseAnswerWasLost(t *testing.T) {
 	link.LoseAnswerTo("INSERT INTO orders")
 	a.Buy("s", "ann", "k", "").Want(t, "503 unavailable")
 	sellUntilGuessing(t, a)
-	if retry := a.Buy("s", "ann", "k", ""); retry.Status != 201 { // the cut may have come before the commit
-		retry.Want(t, "200")
-	}
+	a.Buy("s", "ann", "k", "").Want(t, "200")
 	awaitRows(t, time.Second, d, "SELECT COUNT(*) FROM orders WHERE buyer = 'ann'", 1)
 	a.Audit("s")
 }

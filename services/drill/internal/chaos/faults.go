@@ -153,9 +153,10 @@ func (t turn) wipeRabbitMQ() error {
 	return nil
 }
 
-// loseCommits takes turns at purchases and payments. The COMMIT is in the same packet as their INSERT.
+// loseCommits takes turns at purchases and payments. The COMMIT is in the same packet as their
+// INSERT. A purchase is known by its timer, since expiries and payments write to orders too.
 func (t turn) loseCommits() error {
-	statement, next := "INSERT INTO orders", "INSERT INTO payments"
+	statement, next := "INSERT INTO outbox_timers", "INSERT INTO payments"
 	return t.repeat(func() error {
 		select {
 		case <-t.mysqlLink.LoseAnswerTo(statement):
