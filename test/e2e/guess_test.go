@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"testing"
 	"time"
@@ -109,4 +110,35 @@ func TestP4RetryOfAGuessWhoseAnswerWasLost(t *testing.T) {
 	a.Buy("s", "ann", "k", "").Want(t, "200")
 	awaitRows(t, time.Second, d, "SELECT COUNT(*) FROM orders WHERE buyer = 'ann'", 1)
 	a.Audit("s")
+}
+
+// Only a crowd that has one instance to itself, and does not pay, keeps the ledger guessing.
+func TestRushOfGuessesSurvivesLostAnswersAndAKill(t *testing.T) {
+	d := rig.New(t)
+	link := servertest.Relayed(t, &d.DSN)
+	a := d.Start()
+	r := startRush(t, a, a)
+	awaitGuess := func() {
+		before := rig.Metric(guesses("right"), a)
+		eventually(t, 10*time.Second, func() error {
+			if rig.Metric(guesses("right"), a) == before {
+				return errors.New("no order was stored on a guess")
+			}
+			return nil
+		})
+	}
+	for range 5 {
+		awaitGuess()
+		<-link.LoseAnswerTo("ROW_COUNT()") // only a guess asks for it
+	}
+	awaitGuess()
+	a.Kill()
+	a = d.Start()
+	r.instances[0].Store(a)
+	r.instances[1].Store(a)
+	awaitGuess()
+	r.finish()
+	if r.unknown["503 unavailable"] < 5 {
+		t.Errorf("the lost answers met too few buyers: %v", r.unknown)
+	}
 }
