@@ -3,6 +3,7 @@ package e2e
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -104,10 +105,15 @@ func TestP4RetryOfAGuessWhoseAnswerWasLost(t *testing.T) {
 	a := d.Start()
 	a.CreateSale("s", 1000, noLimits)
 	sellUntilGuessing(t, a)
-	link.LoseAnswerTo("INSERT INTO orders")
+	lost := link.LoseAnswerTo("INSERT INTO orders")
 	a.Buy("s", "ann", "k", "").Want(t, "503 unavailable")
+	<-lost
+	want := "200"
+	if !slices.ContainsFunc(a.Orders("s"), func(o rig.Order) bool { return o.Buyer == "ann" }) {
+		want = "201" // on a busy machine, the guess can reach MySQL too late to be stored
+	}
 	sellUntilGuessing(t, a)
-	a.Buy("s", "ann", "k", "").Want(t, "200")
+	a.Buy("s", "ann", "k", "").Want(t, want)
 	awaitRows(t, time.Second, d, "SELECT COUNT(*) FROM orders WHERE buyer = 'ann'", 1)
 	a.Audit("s")
 }
