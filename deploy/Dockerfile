@@ -7,7 +7,7 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 ARG VERSION=devel
-RUN go build -trimpath -ldflags "-s -w -X github.com/seckill-go/seckill/services/internal/program.release=$VERSION" -o /out/ ./services/...
+RUN go build -trimpath -ldflags "-s -w -X github.com/seckill-go/seckill/internal/program.release=$VERSION" -o /out/ ./services/...
 
 FROM gcr.io/distroless/static-debian12:nonroot
 COPY --from=build /out/ /usr/local/bin/

@@ -9,9 +9,9 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/seckill-go/seckill/services/internal/database"
-	"github.com/seckill-go/seckill/services/internal/gauges"
-	"github.com/seckill-go/seckill/services/internal/web"
+	"github.com/seckill-go/seckill/internal/database"
+	"github.com/seckill-go/seckill/internal/gauges"
+	"github.com/seckill-go/seckill/internal/web"
 )
 
 func (s *Service) api() http.Handler {

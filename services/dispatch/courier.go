@@ -10,9 +10,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/seckill-go/seckill/services/internal/database"
-	"github.com/seckill-go/seckill/services/internal/events"
-	"github.com/seckill-go/seckill/services/internal/program"
+	"github.com/seckill-go/seckill/internal/database"
+	"github.com/seckill-go/seckill/internal/events"
+	"github.com/seckill-go/seckill/internal/program"
 )
 
 // Where a shipment's delivery to the warehouse stands. A drill's is withheld.

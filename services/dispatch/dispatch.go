@@ -13,14 +13,14 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/seckill-go/seckill/internal/database"
+	"github.com/seckill-go/seckill/internal/events"
+	"github.com/seckill-go/seckill/internal/program"
+	"github.com/seckill-go/seckill/internal/settings"
+	"github.com/seckill-go/seckill/internal/web"
 	"github.com/seckill-go/seckill/migrations"
 	"github.com/seckill-go/seckill/pkg/batch"
 	"github.com/seckill-go/seckill/pkg/mq"
-	"github.com/seckill-go/seckill/services/internal/database"
-	"github.com/seckill-go/seckill/services/internal/events"
-	"github.com/seckill-go/seckill/services/internal/program"
-	"github.com/seckill-go/seckill/services/internal/settings"
-	"github.com/seckill-go/seckill/services/internal/web"
 )
 
 // Settings are the service's.

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/seckill-go/seckill/internal/database"
 	"github.com/seckill-go/seckill/pkg/mq"
-	"github.com/seckill-go/seckill/services/internal/database"
 )
 
 // maxEventBytes is far more than an order can fill, and keeps a batch within MySQL's packet.

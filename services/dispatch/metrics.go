@@ -7,7 +7,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"github.com/seckill-go/seckill/services/internal/gauges"
+	"github.com/seckill-go/seckill/internal/gauges"
 )
 
 var (

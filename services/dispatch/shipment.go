@@ -7,7 +7,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/seckill-go/seckill/services/internal/events"
+	"github.com/seckill-go/seckill/internal/events"
 )
 
 // goods is what a shipment takes from its order.

@@ -14,8 +14,8 @@ import (
 	"github.com/go-json-experiment/json"
 	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
-	"github.com/seckill-go/seckill/services/internal/program"
-	"github.com/seckill-go/seckill/services/internal/settings"
+	"github.com/seckill-go/seckill/internal/program"
+	"github.com/seckill-go/seckill/internal/settings"
 )
 
 const postTimeout = 10 * time.Second

@@ -6,10 +6,10 @@ import (
 	"log/slog"
 	"os"
 
+	"github.com/seckill-go/seckill/internal/program"
+	"github.com/seckill-go/seckill/internal/settings"
 	"github.com/seckill-go/seckill/migrations"
 	"github.com/seckill-go/seckill/services/dispatch"
-	"github.com/seckill-go/seckill/services/internal/program"
-	"github.com/seckill-go/seckill/services/internal/settings"
 )
 
 type commands struct {

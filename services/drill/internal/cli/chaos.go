@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/seckill-go/seckill/internal/program"
 	"github.com/seckill-go/seckill/services/drill/internal/chaos"
 	"github.com/seckill-go/seckill/services/drill/internal/report"
-	"github.com/seckill-go/seckill/services/internal/program"
 )
 
 type chaosCommand struct {

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/seckill-go/seckill/internal/program"
 	"github.com/seckill-go/seckill/services/drill/internal/report"
-	"github.com/seckill-go/seckill/services/internal/program"
 )
 
 type commands struct {

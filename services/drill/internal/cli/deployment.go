@@ -8,12 +8,12 @@ import (
 	"os"
 	"strings"
 
+	"github.com/seckill-go/seckill/internal/program"
+	"github.com/seckill-go/seckill/internal/settings"
 	"github.com/seckill-go/seckill/pkg/client"
 	"github.com/seckill-go/seckill/services/drill/internal/crowd"
 	"github.com/seckill-go/seckill/services/drill/internal/load"
 	"github.com/seckill-go/seckill/services/drill/internal/report"
-	"github.com/seckill-go/seckill/services/internal/program"
-	"github.com/seckill-go/seckill/services/internal/settings"
 )
 
 // deployment is where load goes, and the secrets that let it in.

@@ -6,10 +6,10 @@ import (
 	"runtime/debug"
 	"time"
 
+	"github.com/seckill-go/seckill/internal/program"
 	"github.com/seckill-go/seckill/services/drill/internal/crowd"
 	"github.com/seckill-go/seckill/services/drill/internal/load"
 	"github.com/seckill-go/seckill/services/drill/internal/report"
-	"github.com/seckill-go/seckill/services/internal/program"
 )
 
 const (

@@ -8,11 +8,11 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/seckill-go/seckill/internal/events"
+	"github.com/seckill-go/seckill/internal/program"
 	"github.com/seckill-go/seckill/pkg/mq"
-	"github.com/seckill-go/seckill/services/internal/events"
-	"github.com/seckill-go/seckill/services/internal/program"
 	"github.com/seckill-go/seckill/services/order/internal/ledger"
-	"github.com/seckill-go/seckill/services/order/internal/metrics"
+	"github.com/seckill-go/seckill/services/order/internal/observe/metrics"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
 

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/seckill-go/seckill/services/internal/web"
+	"github.com/seckill-go/seckill/internal/web"
 	"github.com/seckill-go/seckill/services/order/internal/expiry"
 )
 

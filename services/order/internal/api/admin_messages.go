@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/seckill-go/seckill/services/internal/events"
-	"github.com/seckill-go/seckill/services/internal/web"
+	"github.com/seckill-go/seckill/internal/events"
+	"github.com/seckill-go/seckill/internal/web"
 	"github.com/seckill-go/seckill/services/order/internal/expiry"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/seckill-go/seckill/services/internal/web"
+	"github.com/seckill-go/seckill/internal/web"
 	"github.com/seckill-go/seckill/services/order/internal/ledger"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )

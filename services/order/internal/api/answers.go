@@ -4,7 +4,7 @@ import (
 	"errors"
 	"net/http"
 
-	"github.com/seckill-go/seckill/services/internal/web"
+	"github.com/seckill-go/seckill/internal/web"
 	"github.com/seckill-go/seckill/services/order/internal/flow"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )

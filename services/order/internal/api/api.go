@@ -12,14 +12,14 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/rs/cors"
 
+	"github.com/seckill-go/seckill/internal/web"
 	"github.com/seckill-go/seckill/pkg/cache"
 	"github.com/seckill-go/seckill/pkg/mq"
 	"github.com/seckill-go/seckill/pkg/ratelimit"
-	"github.com/seckill-go/seckill/services/internal/web"
-	"github.com/seckill-go/seckill/services/order/internal/console"
 	"github.com/seckill-go/seckill/services/order/internal/flow"
 	"github.com/seckill-go/seckill/services/order/internal/identity"
 	"github.com/seckill-go/seckill/services/order/internal/ledger"
+	"github.com/seckill-go/seckill/services/order/internal/ui/console"
 )
 
 // Config is what the API is made of.

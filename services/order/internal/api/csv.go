@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/seckill-go/seckill/internal/web"
 	"github.com/seckill-go/seckill/pkg/client"
-	"github.com/seckill-go/seckill/services/internal/web"
 	"github.com/seckill-go/seckill/services/order/internal/ledger"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )

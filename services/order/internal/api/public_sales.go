@@ -12,10 +12,10 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/seckill-go/seckill/internal/web"
 	"github.com/seckill-go/seckill/pkg/cache"
-	"github.com/seckill-go/seckill/services/internal/web"
 	"github.com/seckill-go/seckill/services/order/internal/ledger"
-	"github.com/seckill-go/seckill/services/order/internal/metrics"
+	"github.com/seckill-go/seckill/services/order/internal/observe/metrics"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
 

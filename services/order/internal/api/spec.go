@@ -2,7 +2,7 @@ package api
 
 import (
 	"github.com/seckill-go/seckill/openapi"
-	"github.com/seckill-go/seckill/services/order/internal/pages"
+	"github.com/seckill-go/seckill/services/order/internal/ui/pages"
 )
 
 const specRoute = "GET /openapi.yaml"

@@ -10,10 +10,10 @@ import (
 	"sync"
 	"text/tabwriter"
 
-	"github.com/seckill-go/seckill/services/internal/database"
-	"github.com/seckill-go/seckill/services/internal/program"
-	"github.com/seckill-go/seckill/services/internal/settings"
-	"github.com/seckill-go/seckill/services/order/internal/checkup"
+	"github.com/seckill-go/seckill/internal/database"
+	"github.com/seckill-go/seckill/internal/program"
+	"github.com/seckill-go/seckill/internal/settings"
+	"github.com/seckill-go/seckill/services/order/internal/cli/checkup"
 	"github.com/seckill-go/seckill/services/order/internal/identity"
 )
 

@@ -2,8 +2,8 @@
 package cli
 
 import (
-	"github.com/seckill-go/seckill/services/internal/program"
-	"github.com/seckill-go/seckill/services/order/internal/operator"
+	"github.com/seckill-go/seckill/internal/program"
+	"github.com/seckill-go/seckill/services/order/internal/cli/operator"
 )
 
 type commands struct {

@@ -9,9 +9,9 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/seckill-go/seckill/internal/program"
 	"github.com/seckill-go/seckill/pkg/client"
-	"github.com/seckill-go/seckill/services/internal/program"
-	"github.com/seckill-go/seckill/services/order/internal/operator"
+	"github.com/seckill-go/seckill/services/order/internal/cli/operator"
 )
 
 // Each script hands the words so far to the hidden command, and falls back on file names.

@@ -12,13 +12,13 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/seckill-go/seckill/internal/program"
+	"github.com/seckill-go/seckill/internal/settings"
 	"github.com/seckill-go/seckill/migrations"
 	"github.com/seckill-go/seckill/pkg/servers"
 	"github.com/seckill-go/seckill/services/dispatch"
-	"github.com/seckill-go/seckill/services/internal/program"
-	"github.com/seckill-go/seckill/services/internal/settings"
-	"github.com/seckill-go/seckill/services/order/internal/console"
-	"github.com/seckill-go/seckill/services/order/internal/shop"
+	"github.com/seckill-go/seckill/services/order/internal/demo/shop"
+	"github.com/seckill-go/seckill/services/order/internal/ui/console"
 )
 
 const demoWelcome = `

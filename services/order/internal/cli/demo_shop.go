@@ -9,11 +9,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/seckill-go/seckill/services/internal/program"
-	"github.com/seckill-go/seckill/services/internal/settings"
-	"github.com/seckill-go/seckill/services/internal/web"
+	"github.com/seckill-go/seckill/internal/program"
+	"github.com/seckill-go/seckill/internal/settings"
+	"github.com/seckill-go/seckill/internal/web"
+	"github.com/seckill-go/seckill/services/order/internal/demo/shop"
 	"github.com/seckill-go/seckill/services/order/internal/identity"
-	"github.com/seckill-go/seckill/services/order/internal/shop"
 )
 
 type demoShopCommand struct {

@@ -3,9 +3,9 @@ package cli
 import (
 	"context"
 
+	"github.com/seckill-go/seckill/internal/program"
+	"github.com/seckill-go/seckill/internal/settings"
 	"github.com/seckill-go/seckill/migrations"
-	"github.com/seckill-go/seckill/services/internal/program"
-	"github.com/seckill-go/seckill/services/internal/settings"
 )
 
 type migrateCommand struct{ settings.MySQL }

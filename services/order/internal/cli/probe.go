@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/seckill-go/seckill/services/internal/program"
+	"github.com/seckill-go/seckill/internal/program"
 )
 
 type probeCommand struct {

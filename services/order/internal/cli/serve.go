@@ -12,19 +12,19 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/seckill-go/seckill/internal/program"
+	"github.com/seckill-go/seckill/internal/settings"
+	"github.com/seckill-go/seckill/internal/web"
 	"github.com/seckill-go/seckill/migrations"
 	"github.com/seckill-go/seckill/pkg/ratelimit"
 	"github.com/seckill-go/seckill/pkg/redisconn"
-	"github.com/seckill-go/seckill/services/internal/program"
-	"github.com/seckill-go/seckill/services/internal/settings"
-	"github.com/seckill-go/seckill/services/internal/web"
 	"github.com/seckill-go/seckill/services/order/internal/announce"
 	"github.com/seckill-go/seckill/services/order/internal/api"
 	"github.com/seckill-go/seckill/services/order/internal/expiry"
 	"github.com/seckill-go/seckill/services/order/internal/flow"
-	"github.com/seckill-go/seckill/services/order/internal/funnel"
 	"github.com/seckill-go/seckill/services/order/internal/identity"
 	"github.com/seckill-go/seckill/services/order/internal/ledger"
+	"github.com/seckill-go/seckill/services/order/internal/observe/funnel"
 )
 
 type serveCommand struct{ serveSettings }

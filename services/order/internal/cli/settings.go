@@ -11,9 +11,9 @@ import (
 
 	"github.com/redis/go-redis/v9/logging"
 
+	"github.com/seckill-go/seckill/internal/program"
+	"github.com/seckill-go/seckill/internal/settings"
 	"github.com/seckill-go/seckill/pkg/redisconn"
-	"github.com/seckill-go/seckill/services/internal/program"
-	"github.com/seckill-go/seckill/services/internal/settings"
 	"github.com/seckill-go/seckill/services/order/internal/identity"
 )
 

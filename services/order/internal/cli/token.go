@@ -6,7 +6,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/seckill-go/seckill/services/internal/program"
+	"github.com/seckill-go/seckill/internal/program"
 	"github.com/seckill-go/seckill/services/order/internal/identity"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )

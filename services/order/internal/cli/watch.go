@@ -5,11 +5,11 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/seckill-go/seckill/internal/gauges"
 	"github.com/seckill-go/seckill/pkg/mq"
-	"github.com/seckill-go/seckill/services/internal/gauges"
 	"github.com/seckill-go/seckill/services/order/internal/api"
-	"github.com/seckill-go/seckill/services/order/internal/funnel"
-	"github.com/seckill-go/seckill/services/order/internal/metrics"
+	"github.com/seckill-go/seckill/services/order/internal/observe/funnel"
+	"github.com/seckill-go/seckill/services/order/internal/observe/metrics"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
 

@@ -17,11 +17,11 @@ import (
 	"github.com/go-json-experiment/json"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/seckill-go/seckill/internal/program"
 	"github.com/seckill-go/seckill/pkg/batch"
 	"github.com/seckill-go/seckill/pkg/mq"
-	"github.com/seckill-go/seckill/services/internal/program"
 	"github.com/seckill-go/seckill/services/order/internal/ledger"
-	"github.com/seckill-go/seckill/services/order/internal/metrics"
+	"github.com/seckill-go/seckill/services/order/internal/observe/metrics"
 )
 
 // Queue is where timers come back when they are due.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/seckill-go/seckill/services/order/internal/gate"
-	"github.com/seckill-go/seckill/services/order/internal/metrics"
+	"github.com/seckill-go/seckill/services/order/internal/observe/metrics"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
 

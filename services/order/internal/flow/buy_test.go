@@ -10,9 +10,9 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/seckill-go/seckill/internal/database"
 	"github.com/seckill-go/seckill/migrations"
 	"github.com/seckill-go/seckill/pkg/servers/servertest"
-	"github.com/seckill-go/seckill/services/internal/database"
 	"github.com/seckill-go/seckill/services/order/internal/ledger"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )

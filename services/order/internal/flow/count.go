@@ -3,7 +3,7 @@ package flow
 import (
 	"errors"
 
-	"github.com/seckill-go/seckill/services/order/internal/funnel"
+	"github.com/seckill-go/seckill/services/order/internal/observe/funnel"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
 

@@ -13,10 +13,10 @@ import (
 	"github.com/seckill-go/seckill/pkg/batch"
 	"github.com/seckill-go/seckill/pkg/cache"
 	"github.com/seckill-go/seckill/pkg/ratelimit"
-	"github.com/seckill-go/seckill/services/order/internal/funnel"
 	"github.com/seckill-go/seckill/services/order/internal/gate"
 	"github.com/seckill-go/seckill/services/order/internal/ledger"
-	"github.com/seckill-go/seckill/services/order/internal/metrics"
+	"github.com/seckill-go/seckill/services/order/internal/observe/funnel"
+	"github.com/seckill-go/seckill/services/order/internal/observe/metrics"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strconv"
 
 	"github.com/seckill-go/seckill/pkg/ratelimit"
-	"github.com/seckill-go/seckill/services/order/internal/metrics"
+	"github.com/seckill-go/seckill/services/order/internal/observe/metrics"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
 

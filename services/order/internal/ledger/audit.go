@@ -7,7 +7,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/seckill-go/seckill/services/internal/database"
+	"github.com/seckill-go/seckill/internal/database"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
 

@@ -5,7 +5,7 @@ import (
 	"database/sql"
 	"fmt"
 
-	"github.com/seckill-go/seckill/services/internal/database"
+	"github.com/seckill-go/seckill/internal/database"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/seckill-go/seckill/services/internal/database"
+	"github.com/seckill-go/seckill/internal/database"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
 

@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/seckill-go/seckill/pkg/batch"
-	"github.com/seckill-go/seckill/services/order/internal/metrics"
+	"github.com/seckill-go/seckill/services/order/internal/observe/metrics"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
 

@@ -3,7 +3,7 @@ package ledger
 import (
 	"database/sql"
 
-	"github.com/seckill-go/seckill/services/internal/database"
+	"github.com/seckill-go/seckill/internal/database"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
 

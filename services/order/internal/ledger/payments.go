@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/seckill-go/seckill/services/internal/database"
+	"github.com/seckill-go/seckill/internal/database"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
 

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/seckill-go/seckill/internal/database"
 	"github.com/seckill-go/seckill/pkg/batch"
-	"github.com/seckill-go/seckill/services/internal/database"
-	"github.com/seckill-go/seckill/services/order/internal/metrics"
+	"github.com/seckill-go/seckill/services/order/internal/observe/metrics"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
 

@@ -13,11 +13,11 @@ import (
 
 	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
+	"github.com/seckill-go/seckill/internal/database"
+	"github.com/seckill-go/seckill/internal/events"
+	"github.com/seckill-go/seckill/internal/program"
 	"github.com/seckill-go/seckill/migrations"
 	"github.com/seckill-go/seckill/pkg/mq"
-	"github.com/seckill-go/seckill/services/internal/database"
-	"github.com/seckill-go/seckill/services/internal/events"
-	"github.com/seckill-go/seckill/services/internal/program"
 )
 
 const (

@@ -13,8 +13,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/seckill-go/seckill/internal/program"
 	"github.com/seckill-go/seckill/pkg/client"
-	"github.com/seckill-go/seckill/services/internal/program"
 )
 
 type destination struct {

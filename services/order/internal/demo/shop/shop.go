@@ -15,9 +15,9 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/seckill-go/seckill/internal/web"
 	"github.com/seckill-go/seckill/pkg/client"
-	"github.com/seckill-go/seckill/services/internal/web"
-	"github.com/seckill-go/seckill/services/order/internal/pages"
+	"github.com/seckill-go/seckill/services/order/internal/ui/pages"
 )
 
 //go:embed index.html assets

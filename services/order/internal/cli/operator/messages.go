@@ -5,8 +5,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/seckill-go/seckill/internal/program"
 	"github.com/seckill-go/seckill/pkg/client"
-	"github.com/seckill-go/seckill/services/internal/program"
 )
 
 type deadLettersList struct{ Connection }

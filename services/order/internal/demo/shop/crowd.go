@@ -10,8 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/seckill-go/seckill/internal/web"
 	"github.com/seckill-go/seckill/pkg/client"
-	"github.com/seckill-go/seckill/services/internal/web"
 )
 
 const crowdRoute = "POST /demo/crowd"

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/seckill-go/seckill/internal/program"
 	"github.com/seckill-go/seckill/pkg/client"
-	"github.com/seckill-go/seckill/services/internal/program"
 )
 
 // Commands are embedded in the program's.

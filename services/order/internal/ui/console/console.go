@@ -6,7 +6,7 @@ import (
 	"embed"
 	"net/http"
 
-	"github.com/seckill-go/seckill/services/order/internal/pages"
+	"github.com/seckill-go/seckill/services/order/internal/ui/pages"
 )
 
 //go:embed index.html assets

@@ -9,9 +9,9 @@ import (
 	"os"
 	"strings"
 
+	"github.com/seckill-go/seckill/internal/program"
 	"github.com/seckill-go/seckill/pkg/client"
-	"github.com/seckill-go/seckill/services/internal/program"
-	"github.com/seckill-go/seckill/services/order/internal/salefile"
+	"github.com/seckill-go/seckill/services/order/internal/cli/salefile"
 )
 
 type trial struct {

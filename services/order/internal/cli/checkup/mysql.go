@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/seckill-go/seckill/internal/database"
 	"github.com/seckill-go/seckill/migrations"
-	"github.com/seckill-go/seckill/services/internal/database"
 )
 
 // variables are MySQL's settings and its status, by name in lower case.

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/seckill-go/seckill/internal/program"
 	"github.com/seckill-go/seckill/pkg/client"
-	"github.com/seckill-go/seckill/services/internal/program"
 )
 
 type aboutOrder struct {

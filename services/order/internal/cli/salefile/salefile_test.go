@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/seckill-go/seckill/services/order/internal/salefile"
+	"github.com/seckill-go/seckill/services/order/internal/cli/salefile"
 )
 
 const (

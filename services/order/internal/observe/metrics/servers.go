@@ -1,6 +1,6 @@
 package metrics
 
-import "github.com/seckill-go/seckill/services/internal/gauges"
+import "github.com/seckill-go/seckill/internal/gauges"
 
 // What is asked of the servers, and so is the same on every instance.
 var (
