@@ -97,17 +97,22 @@ func (c readCommitted) Connect(ctx context.Context) (driver.Conn, error) {
 
 // InTransaction lends work a connection of the locking pool, where a transaction
 // starts with the first statement. work sends the COMMIT itself: sql.Tx would cost
-// two more round trips, and its Commit ignores the context. After an error the
-// connection is closed, which rolls back whatever is not committed.
+// two more round trips, and its Commit ignores the context. After an error or a
+// panic the connection is closed, which rolls back whatever is not committed.
 func (db *DB) InTransaction(ctx context.Context, work func(*sql.Conn) error) error {
 	conn, err := db.locking.Conn(ctx)
 	if err != nil {
 		return err
 	}
-	defer conn.Close()
-	if err = work(conn); err != nil {
-		_ = conn.Raw(func(any) error { return driver.ErrBadConn })
-	}
+	committed := false
+	defer func() {
+		if !committed {
+			_ = conn.Raw(func(any) error { return driver.ErrBadConn })
+		}
+		conn.Close()
+	}()
+	err = work(conn)
+	committed = err == nil
 	return err
 }
 

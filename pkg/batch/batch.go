@@ -9,7 +9,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -20,6 +22,9 @@ var (
 	ErrFull = errors.New("batch: too many calls are waiting")
 	// ErrClosed means that the call came after Close. It did not run.
 	ErrClosed = errors.New("batch: closed")
+	// ErrPanic means that the handler panicked, perhaps after doing some of its work.
+	// The error that wraps it has the cause and the stack.
+	ErrPanic = errors.New("batch: the handler panicked")
 )
 
 // Options bound a Batcher. The zero value is ready to use.
@@ -61,7 +66,7 @@ func (c *Call[In, Out]) Abandoned() bool {
 	return c.dropped != nil
 }
 
-// Handler runs one batch. If it returns an error, every call gets that error.
+// Handler runs one batch. If it returns an error or panics, every call gets an error.
 // It serves many callers, so it has no caller's context and must bound its own time.
 type Handler[K comparable, In, Out any] func(key K, calls []*Call[In, Out]) error
 
@@ -119,8 +124,8 @@ func (b *Batcher[K, In, Out]) Close() {
 	b.running.Wait()
 }
 
-// plenty is enough calls to be worth a round trip as they are.
-const plenty = 48
+// fullBatch is enough calls to be worth a round trip as they are.
+const fullBatch = 48
 
 // enqueue queues a call. If that makes its caller a worker, waiting is above 0.
 func (b *Batcher[K, In, Out]) enqueue(key K, call *Call[In, Out]) (q *queue[In, Out], done <-chan struct{}, waiting int, err error) {
@@ -140,7 +145,7 @@ func (b *Batcher[K, In, Out]) enqueue(key K, call *Call[In, Out]) (q *queue[In, 
 		return nil, nil, 0, ErrFull
 	}
 	done = q.lanes[lane].add(call, b.options.MaxBatch)
-	if q.workers == 0 || q.workers == 1 && b.options.Overlap && q.waiting() >= plenty {
+	if q.workers == 0 || q.workers == 1 && b.options.Overlap && q.waiting() >= fullBatch {
 		q.workers++
 		b.running.Add(1)
 		return q, done, q.waiting(), nil
@@ -164,16 +169,14 @@ func (b *Batcher[K, In, Out]) runBatch(key K, q *queue[In, Out], waiting int) in
 	// Callers that are ready to run get to join. Without this, the first of a crowd
 	// goes alone, and its batch then waits for the processor behind all the others.
 	// Yielding wakes another thread, so a lone caller is spared it.
-	if waiting < plenty && b.crowded.Load() {
+	if waiting < fullBatch && b.crowded.Load() {
 		runtime.Gosched()
 	}
 	urgent, ordinary := b.take(q)
 	calls := slices.DeleteFunc(slices.Concat(urgent.calls, ordinary.calls), (*Call[In, Out]).Abandoned)
-	if len(calls) > 0 {
-		if err := b.handle(key, calls); err != nil {
-			for _, call := range calls {
-				call.Err = err
-			}
+	if err := b.handleSafely(key, calls); err != nil {
+		for _, call := range calls {
+			call.Err = err
 		}
 	}
 	for _, done := range []chan struct{}{urgent.done, ordinary.done} {
@@ -186,7 +189,7 @@ func (b *Batcher[K, In, Out]) runBatch(key K, q *queue[In, Out], waiting int) in
 	defer b.mu.Unlock()
 	waiting = q.waiting()
 	b.crowded.Store(waiting > 0 || len(calls) > 1)
-	if waiting >= plenty || waiting > 0 && q.workers == 1 {
+	if waiting >= fullBatch || waiting > 0 && q.workers == 1 {
 		return waiting
 	}
 	if q.workers--; q.workers == 0 {
@@ -194,6 +197,20 @@ func (b *Batcher[K, In, Out]) runBatch(key K, q *queue[In, Out], waiting int) in
 	}
 	b.running.Done()
 	return 0
+}
+
+// handleSafely turns a panic into an error, so that the batch's callers are
+// answered and the key's next batch runs.
+func (b *Batcher[K, In, Out]) handleSafely(key K, calls []*Call[In, Out]) (err error) {
+	if len(calls) == 0 {
+		return nil
+	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%w: %v\n%s", ErrPanic, cause, debug.Stack())
+		}
+	}()
+	return b.handle(key, calls)
 }
 
 func (b *Batcher[K, In, Out]) take(q *queue[In, Out]) (urgent, ordinary group[In, Out]) {

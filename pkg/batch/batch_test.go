@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -158,4 +159,23 @@ func TestKeyThatWaitsForItsTurnGoesOnGathering(t *testing.T) {
 			t.Errorf("the batches were %s", got)
 		}
 	})
+}
+
+func TestPanicFailsOnlyItsOwnBatch(t *testing.T) {
+	for _, options := range []batch.Options[int]{{}, {Inline: true}, {Inline: true, Overlap: true, MaxRunning: 1}} {
+		synctest.Test(t, func(t *testing.T) {
+			b := batch.New(func(_ string, calls []*batch.Call[int, int]) error {
+				calls[0].Out = 12 / calls[0].In
+				return nil
+			}, options)
+			_, err := b.Do(t.Context(), "key", 0)
+			if !errors.Is(err, batch.ErrPanic) || !strings.Contains(err.Error(), "divide by zero") {
+				t.Errorf("%+v: the call that panicked got %v", options, err)
+			}
+			if out, err := b.Do(t.Context(), "key", 4); out != 3 || err != nil {
+				t.Errorf("%+v: the next call got %d, %v", options, out, err)
+			}
+			b.Close() // the bubble fails the test if this hangs
+		})
+	}
 }
