@@ -44,10 +44,10 @@ func IsNull(err error) bool { return errors.Is(err, &mysql.MySQLError{Number: nu
 
 const maxAttempts = 3
 
-// Settle stores a batch with transact, and sets each call's error. It retries only
+// CommitBatch stores a batch with transact, and sets each call's error. It retries only
 // what MySQL says it did not commit, and halves a batch that MySQL rejects until
 // the bad call fails alone.
-func Settle[In, Out any](calls []*batch.Call[In, Out], transact func([]*batch.Call[In, Out]) error) {
+func CommitBatch[In, Out any](calls []*batch.Call[In, Out], transact func([]*batch.Call[In, Out]) error) {
 	var err error
 	for range maxAttempts {
 		if err = transact(calls); !lostRace(err) {
@@ -55,8 +55,8 @@ func Settle[In, Out any](calls []*batch.Call[In, Out], transact func([]*batch.Ca
 		}
 	}
 	if rejected(err) && len(calls) > 1 {
-		Settle(calls[:len(calls)/2], transact)
-		Settle(calls[len(calls)/2:], transact)
+		CommitBatch(calls[:len(calls)/2], transact)
+		CommitBatch(calls[len(calls)/2:], transact)
 		return
 	}
 	if rejected(err) {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/seckill-go/seckill/internal/database"
 	"github.com/seckill-go/seckill/internal/events"
-	"github.com/seckill-go/seckill/internal/program"
+	"github.com/seckill-go/seckill/internal/lease"
 )
 
 // Where a shipment's delivery to the warehouse stands. A drill's is withheld.
@@ -26,11 +26,8 @@ const (
 const (
 	// couriers is how many posts an instance has under way. A slow one holds up only its courier.
 	couriers = 128
-	// lease outlasts a post. If we die, another courier takes the shipment after it.
-	lease = postTimeout + 5*time.Second
-
-	lookInterval   = 50 * time.Millisecond
-	orphanInterval = 500 * time.Millisecond
+	// leaseTerm outlasts a post. If we die, another courier takes the shipment after it.
+	leaseTerm = postTimeout + 5*time.Second
 
 	firstRetry   = time.Second
 	longestRetry = 10 * time.Minute
@@ -58,54 +55,38 @@ func (s *Service) runCouriers(ctx context.Context) {
 	var working sync.WaitGroup
 	defer working.Wait()
 	busy := make(chan struct{}, couriers)
-	program.Repeat(ctx, s.log, "search for shipments to post", lookInterval, s.stored.Step(orphanInterval, func(step context.Context) (more bool, err error) {
-		select { // for one to be idle
-		case busy <- struct{}{}:
-			<-busy
-		case <-step.Done():
-			return true, nil
-		}
-		idle := couriers - len(busy)
-		parcels, err := s.leaseParcels(step, idle)
-		for _, p := range parcels {
-			busy <- struct{}{}
-			working.Go(func() {
-				defer func() { <-busy }()
-				s.deliver(ctx, p)
-			})
-		}
-		return len(parcels) == idle, err
-	}))
-}
-
-func (s *Service) leaseParcels(ctx context.Context, limit int) (parcels []parcel, err error) {
-	var (
-		pick database.Trip
-		ids  []string
-	)
-	pick.Query(func(rows *sql.Rows) error {
-		var (
-			p       parcel
-			seconds sql.NullInt64
-		)
-		err := rows.Scan(&p.orderID, &p.event, &p.failures, &seconds)
-		p.failing = time.Duration(seconds.Int64) * time.Second
-		parcels, ids = append(parcels, p), append(ids, p.orderID)
-		return err
-	}, `SELECT order_id, event, failures, TIMESTAMPDIFF(SECOND, failing_since, NOW(6))
-		FROM shipments FORCE INDEX (by_delivery)
-		WHERE deliver_at <= NOW(6)
-		ORDER BY deliver_at
-		LIMIT ? FOR UPDATE SKIP LOCKED`, limit) // other instances take other rows
-	if err := s.db.ReadThenWrite(ctx, &pick, func(t *database.Trip) {
-		if len(ids) > 0 {
-			t.Exec(`UPDATE shipments FORCE INDEX (PRIMARY) SET deliver_at = NOW(6) + INTERVAL ? SECOND WHERE order_id IN (`+database.Marks(len(ids))+`)`,
-				append([]any{lease.Seconds()}, database.Opaque(ids)...)...)
-		}
-	}); err != nil {
-		return nil, fmt.Errorf("lease shipments: %w", err)
-	}
-	return parcels, nil
+	lease.Loop[parcel]{
+		Name: "search for shipments to post", DB: s.db, Term: leaseTerm,
+		Notifier: &s.stored, Interval: 50 * time.Millisecond, PollInterval: 500 * time.Millisecond,
+		Table: "shipments", DueColumn: "deliver_at", Key: "order_id = ?",
+		Select: `SELECT order_id, event, failures, TIMESTAMPDIFF(MICROSECOND, failing_since, NOW(6))
+			FROM shipments FORCE INDEX (by_delivery)
+			WHERE deliver_at <= NOW(6)
+			ORDER BY deliver_at`,
+		Scan: func(rows *sql.Rows) (p parcel, key []any, err error) {
+			err = rows.Scan(&p.orderID, &p.event, &p.failures, database.Micros(&p.failing))
+			return p, []any{[]byte(p.orderID)}, err
+		},
+		Room: func(step context.Context) int {
+			select { // for one courier to be idle
+			case busy <- struct{}{}:
+				<-busy
+				return couriers - len(busy)
+			case <-step.Done():
+				return 0
+			}
+		},
+		Work: func(_ context.Context, parcels []parcel) error {
+			for _, p := range parcels {
+				busy <- struct{}{}
+				working.Go(func() {
+					defer func() { <-busy }()
+					s.deliver(ctx, p)
+				})
+			}
+			return nil
+		},
+	}.Run(ctx, s.log)
 }
 
 func (s *Service) deliver(ctx context.Context, p parcel) {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/seckill-go/seckill/internal/database"
 	"github.com/seckill-go/seckill/internal/events"
+	"github.com/seckill-go/seckill/internal/lease"
 	"github.com/seckill-go/seckill/internal/program"
 	"github.com/seckill-go/seckill/internal/settings"
 	"github.com/seckill-go/seckill/internal/web"
@@ -50,7 +51,7 @@ type Service struct {
 
 	intakes  *batch.Batcher[struct{}, intake, struct{}]
 	outcomes *batch.Batcher[struct{}, outcome, struct{}]
-	stored   program.Bell
+	stored   lease.Notifier
 
 	outageLog, failureLog rate.Sometimes
 }
@@ -106,7 +107,7 @@ func inOneTransaction[In any](db *database.DB, write func(*database.Trip, []In))
 	return func(_ struct{}, calls []*batch.Call[In, struct{}]) error {
 		ctx, cancel := context.WithTimeout(context.Background(), database.Timeout)
 		defer cancel()
-		database.Settle(calls, func(calls []*batch.Call[In, struct{}]) error {
+		database.CommitBatch(calls, func(calls []*batch.Call[In, struct{}]) error {
 			all := make([]In, len(calls))
 			for i, call := range calls {
 				all[i] = call.In

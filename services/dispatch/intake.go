@@ -32,7 +32,7 @@ func (s *Service) receive(ctx context.Context, event []byte) error {
 	}
 	_, err = s.intakes.Do(ctx, struct{}{}, intake{shipment, event})
 	if err == nil {
-		s.stored.Ring()
+		s.stored.Notify()
 	} else if !errors.Is(err, database.ErrRejected) && ctx.Err() == nil {
 		s.outageLog.Do(func() { s.log.Warn("cannot store shipments; their events wait", "error", err) })
 		return fmt.Errorf("%w: %w", mq.ErrOutage, err)

@@ -45,7 +45,7 @@ func (l *Ledger) Apply(ctx context.Context, saleID string, command sale.Command)
 func (l *Ledger) runBatch(saleID string, calls []*call) error {
 	ctx, cancel := context.WithTimeout(context.Background(), Timeout)
 	defer cancel()
-	database.Settle(calls, func(calls []*call) error { return l.transact(ctx, saleID, calls) })
+	database.CommitBatch(calls, func(calls []*call) error { return l.transact(ctx, saleID, calls) })
 	return nil
 }
 
