@@ -1,6 +1,7 @@
 // Package migrations holds each service's schema, and applies it.
 //
-// A migration is one statement, because MySQL commits DDL as it goes.
+// MySQL commits DDL as it goes, before goose has recorded the version. So a migration
+// is either one transaction of rows, or DDL that is safe to run twice.
 package migrations
 
 import (
@@ -10,11 +11,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"time"
 
 	"github.com/go-sql-driver/mysql"
 	"github.com/pressly/goose/v3"
-	"github.com/pressly/goose/v3/lock"
+	"github.com/pressly/goose/v3/database"
 )
 
 //go:embed */*.sql
@@ -31,24 +31,41 @@ var (
 
 func (s Schema) table() string { return s.folder + "_migrations" }
 
+// MySQL's error numbers.
+const (
+	duplicateColumn = 1060
+	noSuchTable     = 1146
+)
+
 // Apply brings the database up to date, and returns its version. Several
-// processes may call it at once.
+// processes may call it at once, and one that was killed is finished by the next.
 func (s Schema) Apply(ctx context.Context, db *sql.DB) (int64, error) {
-	locker, err := lock.NewMySQLTableLocker(lock.WithTableName(s.table()+"_lock"), lock.WithTableLockTimeout(time.Second, 300))
+	provider, err := s.provider(db, goose.WithSessionLocker(sessionLock(s.table())))
 	if err != nil {
 		return 0, err
 	}
-	provider, err := s.provider(db, goose.WithLocker(locker))
-	if err != nil {
-		return 0, err
+	_, err = provider.Up(ctx)
+	// ADD COLUMN has no IF NOT EXISTS. It meets its own column after a run that was killed.
+	if failed, ok := errors.AsType[*goose.PartialError](err); ok && errors.Is(err, &mysql.MySQLError{Number: duplicateColumn}) {
+		if err = s.record(ctx, db, failed.Failed.Source.Version); err == nil {
+			return s.Apply(ctx, db)
+		}
 	}
-	if _, err := provider.Up(ctx); err != nil {
+	if err != nil {
 		return 0, fmt.Errorf("migrate: %w", err)
 	}
 	if err := s.Check(ctx, db); err != nil {
 		return 0, err
 	}
 	return provider.GetDBVersion(ctx)
+}
+
+func (s Schema) record(ctx context.Context, db *sql.DB, version int64) error {
+	store, err := database.NewStore(database.DialectMySQL, s.table())
+	if err != nil {
+		return err
+	}
+	return store.Insert(ctx, db, database.InsertRequest{Version: version})
 }
 
 // Check fails, saying what to do, unless the database has exactly this schema. It writes nothing.
@@ -60,7 +77,6 @@ func (s Schema) Check(ctx context.Context, db *sql.DB) error {
 	sources := provider.ListSources()
 	want := sources[len(sources)-1].Version
 
-	const noSuchTable = 1146
 	var have int64
 	err = db.QueryRowContext(ctx, "SELECT COALESCE(MAX(version_id), 0) FROM "+s.table()).Scan(&have)
 	switch {

@@ -36,7 +36,6 @@ func Open(dsn string) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	config.ReadTimeout, config.WriteTimeout = Timeout, Timeout // the ledger's transactions watch no context
 
 	// MySQL ends a transaction whose client is silent for 2 s, so a frozen instance
 	// cannot hold a sale. It ends idle connections too, so the pool drops them first.

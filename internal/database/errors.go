@@ -15,7 +15,6 @@ var ErrRejected = errors.New("MySQL rejected the change")
 
 // MySQL's error numbers.
 const (
-	nullValue     = 1048
 	duplicateKey  = 1062
 	lockTimeout   = 1205
 	deadlock      = 1213
@@ -38,9 +37,6 @@ func rejected(err error) bool {
 
 // IsDuplicate reports whether a row with that key exists.
 func IsDuplicate(err error) bool { return errors.Is(err, &mysql.MySQLError{Number: duplicateKey}) }
-
-// IsNull reports whether a column that needs a value was given NULL.
-func IsNull(err error) bool { return errors.Is(err, &mysql.MySQLError{Number: nullValue}) }
 
 const maxAttempts = 3
 

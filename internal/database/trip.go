@@ -39,6 +39,9 @@ func (t *Trip) Query(scan func(*sql.Rows) error, statement string, args ...any) 
 
 // Run sends the statements, and scans what they found.
 func (t *Trip) Run(ctx context.Context, s Session) error {
+	if t.text.Len() == 0 {
+		return nil
+	}
 	if len(t.scans) == 0 {
 		_, err := s.ExecContext(ctx, t.text.String(), t.args...)
 		return err
@@ -90,14 +93,4 @@ func Opaque(ids []string) []any {
 		args[i] = []byte(id)
 	}
 	return args
-}
-
-// AppendColumn scans rows of one column.
-func AppendColumn[T any](into *[]T) func(*sql.Rows) error {
-	return func(rows *sql.Rows) error {
-		var value T
-		err := rows.Scan(&value)
-		*into = append(*into, value)
-		return err
-	}
 }

@@ -13,11 +13,8 @@ import (
 	"github.com/seckill-go/seckill/pkg/mq"
 )
 
-// The types that code names. An order's other events are "order." and its status.
-const (
-	OrderPaid = "order.paid"
-	RefundDue = "payment.refund_due"
-)
+// OrderPaid is the type that dispatch hears.
+const OrderPaid = "order.paid"
 
 // Dispatch is the queue that turns paid orders into shipments.
 var Dispatch = mq.Subscription{Queue: "dispatch", Topic: OrderPaid}
@@ -33,13 +30,16 @@ type Event[Data any] struct {
 	DataContentType string    `json:"datacontenttype"`
 	Drill           bool      `json:"drill,omitzero"`
 	Data            Data      `json:"data"`
+
+	// PaymentID is the payment that it concerns, if any.
+	PaymentID string `json:"-"`
 }
 
 // Encode completes the event and readies it for RabbitMQ. Its id depends only on
 // its type, order and payment, so a repeat or a replay has the same one.
-func (e Event[Data]) Encode(paymentID string) (mq.Event, error) {
+func (e Event[Data]) Encode() (mq.Event, error) {
 	e.SpecVersion, e.Source, e.DataContentType = "1.0", "/seckill/orders", "application/json"
-	e.ID = StableID(e.Type, e.Subject, paymentID)
+	e.ID = StableID(e.Type, e.Subject, e.PaymentID)
 	body, err := json.Marshal(&e, jsontext.AllowInvalidUTF8(true))
 	return mq.Event{Topic: e.Type, ID: e.ID, ContentType: "application/cloudevents+json", Body: body}, err
 }

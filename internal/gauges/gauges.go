@@ -12,8 +12,8 @@ import (
 
 const (
 	readTimeout = 10 * time.Second
-	// patience is how long a scrape waits before it takes the figures of the last read.
-	patience = 500 * time.Millisecond
+	// scrapeTimeout is how long a scrape waits before it takes the figures of the last read.
+	scrapeTimeout = 500 * time.Millisecond
 	// A read is reused for restFactor times as long as it took, so that scrapes cannot load a server.
 	restFactor = 50
 	maxRest    = time.Minute
@@ -51,7 +51,7 @@ func (*watcher) Describe(chan<- *prometheus.Desc) {}
 func (w *watcher) Collect(metrics chan<- prometheus.Metric) {
 	select {
 	case <-w.refresh():
-	case <-time.After(patience):
+	case <-time.After(scrapeTimeout):
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()

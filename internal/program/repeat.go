@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"sync/atomic"
 	"time"
 )
 
@@ -43,32 +42,5 @@ func Repeat(ctx context.Context, log *slog.Logger, name string, interval time.Du
 			return
 		case <-time.After(pause):
 		}
-	}
-}
-
-// Bell spares a loop from asking MySQL for work at every turn. The zero value is ready to use.
-type Bell struct{ rung atomic.Bool }
-
-// Ring says that this process has left work.
-func (b *Bell) Ring() { b.rung.Store(true) }
-
-// Step is a step for Repeat that runs work when the bell has rung, and every so
-// often for what other processes left behind.
-func (b *Bell) Step(every time.Duration, work func(context.Context) (more bool, err error)) func(context.Context) error {
-	var drained time.Time
-	return func(ctx context.Context) error {
-		if !b.rung.Swap(false) && time.Since(drained) < every {
-			return nil
-		}
-		drained = time.Time{}
-		more, err := work(ctx)
-		switch {
-		case err != nil:
-			return err
-		case more:
-			return ErrMore
-		}
-		drained = time.Now()
-		return nil
 	}
 }

@@ -1,11 +1,10 @@
 package web
 
 import (
-	"bytes"
+	"errors"
 	"fmt"
+	"io"
 	"net/http"
-	"sync"
-	"sync/atomic"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -13,6 +12,7 @@ import (
 
 // Problem is a refusal that any listener may give, in RFC 9457's form.
 type Problem struct {
+	Title  string `json:"title"`
 	Status int    `json:"status"`
 	Code   string `json:"code"`
 	Detail string `json:"detail"`
@@ -26,73 +26,71 @@ func Unavailable(detail string) *Problem {
 	return &Problem{Status: http.StatusServiceUnavailable, Code: "unavailable", Detail: detail}
 }
 
-func invalid(field, format string, args ...any) *Problem {
-	return &Problem{Status: http.StatusBadRequest, Code: "invalid_request", Field: field, Detail: field + " " + fmt.Sprintf(format, args...) + "."}
+// Unauthenticated is a 401.
+func Unauthenticated(detail string) *Problem {
+	return &Problem{Status: http.StatusUnauthorized, Code: "unauthenticated", Detail: detail}
+}
+
+// Invalid is a 400 that names its field.
+func Invalid(field, format string, args ...any) *Problem {
+	detail := field + " " + fmt.Sprintf(format, args...) + "."
+	return &Problem{Status: http.StatusBadRequest, Code: "invalid_request", Field: field, Detail: detail}
 }
 
 var (
-	errUnavailable = Unavailable("The service cannot answer now, and the request may or may not have taken effect. Retry it, with the same Idempotency-Key.")
-	errNoRoute     = &Problem{Status: http.StatusNotFound, Code: "route_not_found", Detail: "This listener has no such path. The public API, the admin API and dispatch each have a port."}
+	errUnavailable = Unavailable("The service cannot answer now, and the request may or may not have taken effect. " +
+		"Retry it, with the same Idempotency-Key.")
+	errNoRoute = &Problem{Status: http.StatusNotFound, Code: "route_not_found",
+		Detail: "This listener has no such path. The public API, the admin API and dispatch each have a port."}
+	errBodyCut = &Problem{Status: http.StatusBadRequest, Code: "invalid_request",
+		Detail: "The body did not arrive whole."}
 )
 
-// Header values that every answer shares, so that none allocates them.
-var (
-	JSONType    = []string{"application/json"}
-	problemType = []string{"application/problem+json"}
-	inASecond   = []string{"1"}
-	noStore     = []string{"no-store"}
-)
+// ReadBody reads a body of at most limit bytes.
+func ReadBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		return nil, &Problem{Status: http.StatusRequestEntityTooLarge, Code: "too_large",
+			Detail: fmt.Sprintf("The body must be at most %d KiB.", limit>>10)}
+	} else if err != nil {
+		return nil, errBodyCut
+	}
+	return body, nil
+}
 
-// An audit or a dead letter may quote bytes that are not UTF-8.
-var anyBytes = jsontext.AllowInvalidUTF8(true)
-
-var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+// Encode is an answer's body. An audit or a dead letter may quote bytes that are not UTF-8.
+func Encode(answer any) ([]byte, error) {
+	body, err := json.Marshal(answer, jsontext.AllowInvalidUTF8(true))
+	return append(body, '\n'), err
+}
 
 // WriteJSON writes an answer that no cache may keep.
 func WriteJSON(w http.ResponseWriter, status int, answer any) error {
-	body := buffers.Get().(*bytes.Buffer)
-	defer buffers.Put(body)
-	body.Reset()
-	if err := json.MarshalWrite(body, answer, anyBytes); err != nil {
-		return err
-	}
-	body.WriteByte('\n')
-	write(w, status, JSONType, body.Bytes())
-	return nil
+	return write(w, status, "application/json", answer)
 }
 
-type encodedProblem struct {
-	problem any
-	body    []byte
-}
-
-// lastProblem is kept because a crowd is told the same thing.
-var lastProblem atomic.Pointer[encodedProblem]
-
-// WriteProblem writes a refusal, with the headers that its status calls for.
-// What problem points to must never change.
-func WriteProblem[P comparable](w http.ResponseWriter, status int, problem P) {
-	switch status {
+// Write gives p its title and answers with whole, which is p or a struct that embeds it.
+func (p *Problem) Write(w http.ResponseWriter, whole any) {
+	p.Title = http.StatusText(p.Status)
+	switch p.Status {
 	case http.StatusUnauthorized:
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	case http.StatusServiceUnavailable:
-		w.Header()["Retry-After"] = inASecond
+		w.Header().Set("Retry-After", "1")
 	}
-	last := lastProblem.Load()
-	if last == nil || last.problem != problem {
-		body, err := json.Marshal(problem, anyBytes)
-		if err != nil { // it quotes a damaged row
-			w.WriteHeader(status)
-			return
-		}
-		last = &encodedProblem{problem, append(body, '\n')}
-		lastProblem.Store(last)
+	if write(w, p.Status, "application/problem+json", whole) != nil { // what it adds quotes a damaged row
+		_ = write(w, p.Status, "application/problem+json", p)
 	}
-	write(w, status, problemType, last.body)
 }
 
-func write(w http.ResponseWriter, status int, contentType []string, body []byte) {
-	w.Header()["Content-Type"], w.Header()["Cache-Control"] = contentType, noStore
+func write(w http.ResponseWriter, status int, contentType string, answer any) error {
+	body, err := Encode(answer)
+	if err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", contentType)
+	w.Header().Set("Cache-Control", "no-store")
 	w.WriteHeader(status)
 	_, _ = w.Write(body) // if the caller has gone, there is nobody to tell
+	return nil
 }

@@ -3,39 +3,49 @@ package web
 import (
 	"cmp"
 	"encoding/base64"
+	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 )
 
-// MaxPage is the most rows in a page.
-const MaxPage = 1000
+// maxPage is the most rows in a page.
+const maxPage = 1000
 
-var errBadCursor = invalid("cursor", "must be a next_cursor from this list")
+var errBadCursor = Invalid("cursor", "must be a next_cursor from this list")
 
 // ParseQuery refuses parameters other than those named: a mistyped filter would list everything.
 func ParseQuery(r *http.Request, names ...string) (url.Values, error) {
 	query, err := url.ParseQuery(r.URL.RawQuery)
 	if err != nil {
-		return nil, invalid("query", "is malformed: %v", err)
+		return nil, Invalid("query", "is malformed: %v", err)
 	}
 	for name, values := range query {
 		if !slices.Contains(names, name) {
-			return nil, invalid(name, "is not a parameter of this request")
+			return nil, Invalid(name, "is not a parameter of this request")
 		} else if len(values) > 1 {
-			return nil, invalid(name, "must be given once")
+			return nil, Invalid(name, "must be given once")
 		}
 	}
 	return query, nil
+}
+
+// Cursor is the key of a list's row. A list uses either part, or both.
+type Cursor struct {
+	Number int64
+	Text   string
 }
 
 // ListQuery is the query of a paged list.
 type ListQuery struct {
 	url.Values
 	Limit int
-	// After is the last key of the previous page, or "".
-	After string
+	// After is the last row of the previous page, or zero.
+	After Cursor
+	// CSV asks for the whole list, where "format" is among its filters.
+	CSV bool
 }
 
 // ParseListQuery reads limit, cursor and the filters.
@@ -43,30 +53,30 @@ func ParseListQuery(r *http.Request, filters ...string) (q ListQuery, err error)
 	if q.Values, err = ParseQuery(r, append(filters, "limit", "cursor")...); err != nil {
 		return q, err
 	}
-	if q.Limit, err = strconv.Atoi(cmp.Or(q.Get("limit"), "100")); err != nil || q.Limit < 1 || q.Limit > MaxPage {
-		return q, invalid("limit", "must be 1 to %d", MaxPage)
+	if q.Limit, err = strconv.Atoi(cmp.Or(q.Get("limit"), "100")); err != nil || q.Limit < 1 || q.Limit > maxPage {
+		return q, Invalid("limit", "must be 1 to %d", maxPage)
 	}
-	after, err := base64.RawURLEncoding.DecodeString(q.Get("cursor"))
+	format := cmp.Or(q.Get("format"), "json")
+	if q.CSV = format == "csv"; !q.CSV && format != "json" {
+		return q, Invalid("format", "must be json or csv")
+	}
+	cursor, err := base64.RawURLEncoding.DecodeString(q.Get("cursor"))
 	if err != nil {
 		return q, errBadCursor
 	}
-	q.After = string(after)
+	number, text, _ := strings.Cut(string(cursor), ".")
+	q.After.Text = text
+	if q.After.Number, err = strconv.ParseInt(cmp.Or(number, "0"), 10, 64); err != nil {
+		return q, errBadCursor
+	}
 	return q, nil
 }
 
-// AfterNumber is After, for a list whose key is a number. It is 0 on the first page.
-func (q ListQuery) AfterNumber() (int64, error) {
-	number, err := strconv.ParseInt(cmp.Or(q.After, "0"), 10, 64)
-	if err != nil {
-		return 0, errBadCursor
-	}
-	return number, nil
-}
-
 // CutPage takes rows that were read with one to spare, which shows whether a page follows.
-func CutPage[T any](rows []T, limit int, key func(T) string) (page []T, nextCursor string) {
+func CutPage[T any](rows []T, limit int, key func(T) Cursor) (page []T, nextCursor string) {
 	if len(rows) <= limit {
 		return rows, ""
 	}
-	return rows[:limit], base64.RawURLEncoding.EncodeToString([]byte(key(rows[limit-1])))
+	last := key(rows[limit-1])
+	return rows[:limit], base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, "%d.%s", last.Number, last.Text))
 }

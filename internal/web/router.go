@@ -3,7 +3,6 @@
 package web
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -16,24 +15,13 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"golang.org/x/time/rate"
-
-	"github.com/seckill-go/seckill/internal/deadline"
 )
 
-// deadlines leave time to send a 503 within 5 s.
-var deadlines = deadline.Source{Timeout: 4400 * time.Millisecond, Slack: 100 * time.Millisecond}
+// answerTimeout leaves time to send a 503 within 5 s.
+const answerTimeout = 4500 * time.Millisecond
 
-// patience is a request's context. Its Done closes only at the deadline, which
-// many requests share. Its Err also tells whether the caller has gone, which is
-// what a batch asks before it does a call's work.
-type patience struct {
-	context.Context
-	request context.Context
-}
-
-func (p patience) Err() error { return cmp.Or(p.Context.Err(), p.request.Err()) }
-
-// Handler writes a successful answer, or returns the error to answer with.
+// Handler writes a successful answer, or returns the error to answer with. Its
+// context is the request's, with a deadline.
 type Handler func(ctx context.Context, w http.ResponseWriter, r *http.Request) error
 
 // Routes are handlers by pattern, such as "GET /v1/sales".
@@ -103,7 +91,9 @@ func (router *Router) serve(name string, handle Handler) http.Handler {
 	succeeded, latency := router.answers.WithLabelValues(name, "ok"), router.latency.WithLabelValues(name)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		began := time.Now()
-		if err := handle(patience{deadlines.From(began), r.Context()}, w, r); err == nil {
+		ctx, cancel := context.WithTimeout(r.Context(), answerTimeout)
+		defer cancel()
+		if err := handle(ctx, w, r); err == nil {
 			succeeded.Inc()
 		} else {
 			router.answers.WithLabelValues(name, router.refuse(w, r, err)).Inc()
@@ -127,20 +117,16 @@ func (router *Router) refuse(w http.ResponseWriter, r *http.Request, err error) 
 			router.failureLog.Do(func() { router.log.Error("answering 503", "route", r.Pattern, "error", err) })
 		}
 	}
-	WriteProblem(w, problem.Status, struct {
-		Title string `json:"title"`
-		*Problem
-	}{http.StatusText(problem.Status), problem})
+	own := *problem // many requests may share it
+	own.Write(w, &own)
 	return problem.Code
 }
 
 // ProfileRoute is the pattern of Profile.
 const ProfileRoute = "GET /debug/pprof/{profile...}"
 
-// Profile serves Go's profiles.
+// Profile serves Go's profiles. Those that take long extend the write timeout themselves.
 func Profile(_ context.Context, w http.ResponseWriter, r *http.Request) error {
-	_, cancel := Allow(r, 10*time.Minute)
-	defer cancel()
 	switch r.PathValue("profile") {
 	case "profile":
 		pprof.Profile(w, r)

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"context"
 	"io"
 	"log/slog"
 	"net"
@@ -28,23 +29,32 @@ func TestSlowCallersAreCutOff(t *testing.T) {
 		if _, err := io.ReadAll(r.Body); err != nil {
 			w.WriteHeader(http.StatusBadRequest)
 		} else if r.URL.Path == "/long" {
-			ctx, cancel := Allow(r, time.Minute)
-			defer cancel()
-			<-ctx.Done()
+			_ = WithTimeout(time.Minute, func(ctx context.Context, _ http.ResponseWriter, _ *http.Request) error {
+				<-ctx.Done()
+				return nil
+			})(r.Context(), w, r)
 		}
 	})
+	const (
+		half = "GET / HTTP/1.1\r\nHost: x\r\n"
+		get  = half + "\r\n"
+		post = "POST / HTTP/1.1\r\nHost: x\r\nContent-Length: 2\r\n\r\n"
+	)
 	for name, test := range map[string]struct {
 		send   string
 		readAt time.Duration
 		want   string
 		ends   time.Duration
 	}{
-		"silence":                 {ends: 10 * time.Second},
-		"half the headers":        {send: "GET / HTTP/1.1\r\nHost: x\r\n", ends: 10 * time.Second},
-		"half a body":             {send: "POST / HTTP/1.1\r\nHost: x\r\nContent-Length: 2\r\n\r\n{", want: "400", ends: 10 * time.Second},
-		"an answer left unread":   {send: "GET / HTTP/1.1\r\nHost: x\r\n\r\n", readAt: 17 * time.Second, ends: 17 * time.Second},
-		"idleness":                {send: "GET / HTTP/1.1\r\nHost: x\r\n\r\n", want: "200", ends: 2 * time.Minute},
-		"idleness after a minute": {send: "GET /long HTTP/1.1\r\nHost: x\r\n\r\n", want: "200", ends: 3 * time.Minute},
+		"silence":               {ends: 10 * time.Second},
+		"half the headers":      {send: half, ends: 10 * time.Second},
+		"half a body":           {send: post + "{", want: "400", ends: 10 * time.Second},
+		"an answer left unread": {send: get, readAt: 17 * time.Second, ends: 17 * time.Second},
+		"idleness":              {send: get, want: "200", ends: 2 * time.Minute},
+		"idleness after a minute": {
+			send: strings.Replace(get, "/", "/long", 1), want: "200", ends: 3 * time.Minute,
+		},
+		"half the headers of a second request": {send: get + half, want: "200", ends: 10 * time.Second},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-var errNotAdmin = &Problem{Status: http.StatusUnauthorized, Code: "unauthenticated", Detail: `Send SECKILL_ADMIN_TOKEN as "Authorization: Bearer <token>".`}
+var errNotAdmin = Unauthenticated(`Send SECKILL_ADMIN_TOKEN as "Authorization: Bearer <token>".`)
 
 // BearerToken is the request's token, or "".
 func BearerToken(r *http.Request) string {

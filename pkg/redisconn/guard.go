@@ -10,7 +10,6 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/sony/gobreaker/v2"
 
-	"github.com/seckill-go/seckill/internal/deadline"
 	"github.com/seckill-go/seckill/pkg/batch"
 )
 
@@ -24,9 +23,9 @@ const (
 // share a pipeline, except on a Cluster. Its other methods are go-redis's own.
 type Client struct {
 	redis.UniversalClient
-	deadlines deadline.Source
-	// punctual means that go-redis itself returns at the timeout.
-	punctual bool
+	timeout time.Duration
+	// honorsDeadline means that go-redis itself returns at the timeout.
+	honorsDeadline bool
 	// pipelines is nil on a Cluster, where one frozen node would hold up the others' commands.
 	pipelines *batch.Batcher[struct{}, command, *redis.Cmd]
 	underWay  atomic.Int64 // small commands
@@ -38,17 +37,18 @@ type Client struct {
 // Guard wraps client, whatever its own timeouts, and does not change it. A
 // *Client is returned as it is, so that its users share one breaker.
 func Guard(client redis.UniversalClient, timeout time.Duration) *Client {
-	c := &Client{UniversalClient: client, deadlines: deadline.Source{Timeout: timeout, Slack: timeout / 10}, log: slog.New(slog.DiscardHandler)}
+	c := &Client{UniversalClient: client, timeout: timeout, log: slog.New(slog.DiscardHandler)}
 	switch client := client.(type) {
 	case *Client:
 		return client
 	case *redis.Client:
 		c.pipelines = batch.New(c.runPipeline, batch.Options[command]{Inline: true, Overlap: true})
-		if c.punctual = true; !client.Options().ContextTimeoutEnabled {
+		c.honorsDeadline = true
+		if !client.Options().ContextTimeoutEnabled {
 			c.UniversalClient = client.WithTimeout(timeout)
 		}
 	case *redis.ClusterClient:
-		c.punctual = client.Options().ContextTimeoutEnabled
+		c.honorsDeadline = client.Options().ContextTimeoutEnabled
 	}
 	c.breaker = gobreaker.NewCircuitBreaker[*redis.Cmd](gobreaker.Settings{
 		Timeout:     probeInterval,
@@ -78,12 +78,13 @@ func (c *Client) EvalSha(ctx context.Context, sha string, keys []string, args ..
 	return c.run(ctx, len(keys), func(ctx context.Context, s sender) *redis.Cmd { return s.EvalSha(ctx, sha, keys, args...) })
 }
 
-// guard gives the command its full timeout even if ctx ends: one caller's
-// impatience says nothing about Redis, and must not open the breaker for all.
+// guard gives the command its full timeout even if ctx ends: a caller
+// who leaves says nothing about Redis, and must not open the breaker for all.
 func (c *Client) guard(ctx context.Context, send command) *redis.Cmd {
-	ctx = limited{Context: c.deadlines.From(time.Now()), values: ctx}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.timeout)
+	defer cancel()
 	cmd, err := c.breaker.Execute(func() (*redis.Cmd, error) {
-		if c.punctual {
+		if c.honorsDeadline {
 			cmd := send(ctx, c.UniversalClient)
 			return cmd, cmd.Err()
 		}
@@ -104,14 +105,6 @@ func (c *Client) guard(ctx context.Context, send command) *redis.Cmd {
 	}
 	return cmd
 }
-
-// limited has our deadline, and the caller's values for its tracing hooks.
-type limited struct {
-	context.Context
-	values context.Context
-}
-
-func (l limited) Value(key any) any { return context.WithoutCancel(l.values).Value(key) }
 
 func (c *Client) noteState(err error) {
 	down := c.breaker.State() != gobreaker.StateClosed

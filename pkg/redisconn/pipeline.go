@@ -2,7 +2,6 @@ package redisconn
 
 import (
 	"context"
-	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -34,7 +33,9 @@ func (c *Client) run(ctx context.Context, keys int, send command) *redis.Cmd {
 	if c.underWay.Add(1) <= fewCommands {
 		return c.guard(ctx, send)
 	}
-	cmd, err := c.pipelines.Do(c.deadlines.From(time.Now()), struct{}{}, send)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.timeout)
+	defer cancel()
+	cmd, err := c.pipelines.Do(ctx, struct{}{}, send)
 	if err != nil {
 		return redis.NewCmdResult(nil, err)
 	}

@@ -59,10 +59,12 @@ func (s *Service) listShipments(ctx context.Context, w http.ResponseWriter, r *h
 		FROM shipments
 		WHERE (? OR sale = ?) AND order_id > ?
 		ORDER BY order_id
-		LIMIT ?`, q.Get("sale") == "", []byte(q.Get("sale")), []byte(q.After), q.Limit+1)
+		LIMIT ?`, q.Get("sale") == "", []byte(q.Get("sale")), []byte(q.After.Text), q.Limit+1)
 	if err := t.Run(ctx, s.db); err != nil {
 		return fmt.Errorf("list shipments: %w", err)
 	}
-	answer.Shipments, answer.NextCursor = web.CutPage(answer.Shipments, q.Limit, func(row listed) string { return row.OrderID })
+	answer.Shipments, answer.NextCursor = web.CutPage(answer.Shipments, q.Limit, func(row listed) web.Cursor {
+		return web.Cursor{Text: row.OrderID}
+	})
 	return web.WriteJSON(w, http.StatusOK, answer)
 }

@@ -34,7 +34,7 @@ func funnelShare(b *testing.B, in *rig.Instance, requests *crowd, want int) floa
 	file := filepath.Join(b.TempDir(), "cpu.prof")
 	check(b, os.WriteFile(file, []byte((<-profile).Want(b, "200").Body), 0o600))
 
-	report, err := exec.Command("go", "tool", "pprof", "-top", "-nodefraction=0", `-focus=internal/funnel\.|purchase\)\.count`, file).CombinedOutput()
+	report, err := exec.Command("go", "tool", "pprof", "-top", "-nodefraction=0", `-focus=observe/funnel\.|Flow\)\.count`, file).CombinedOutput()
 	match := regexp.MustCompile(`accounting for \S+ ([\d.]+)% of`).FindSubmatch(report)
 	if err != nil || match == nil {
 		b.Fatalf("%v: %s", err, report)

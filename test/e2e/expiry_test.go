@@ -36,7 +36,7 @@ func TestP5RabbitMQExpiresOrdersAfterTheGrace(t *testing.T) {
 	awaitMetric(t, time.Second, expiriesBy("rabbitmq"), float64(tally(answers)["201"]), a, b)
 	equal(t, "expired by the sweeper", rig.Metric(expiriesBy("sweeper"), a, b), 0)
 	equal(t, "item", a.Item("s"), rig.Item{Stock: 30, Available: 30})
-	awaitRows(t, 2*time.Second, d, "SELECT COUNT(*) FROM outbox_timers WHERE sale = 's' OR publish_at IS NOT NULL", 0)
+	awaitRows(t, 2*time.Second, d, "SELECT COUNT(*) FROM outbox_timers WHERE sale_number = 2 OR publish_at IS NOT NULL", 0)
 	a.Audit("s")
 }
 

@@ -131,13 +131,13 @@ func TestAuditFindsEachKindOfDamage(t *testing.T) {
 	d := rig.New(t)
 	a := d.Start()
 	for kind, damage := range map[string]string{
-		"counters":      `UPDATE sales SET items = REPLACE(items, '"held":2', '"held":1') WHERE id = ?`,
-		"sequence":      "DELETE FROM orders WHERE seq = 3 AND sale = ?",
-		"damaged_order": "UPDATE orders SET amount = 1 WHERE seq = 3 AND sale = ?",
-		"over_limit":    "UPDATE orders SET buyer_limit = 1 WHERE sale = ?",
-		"repeated_key":  "UPDATE orders SET idempotency_key = 'same' WHERE sale = ?",
-		"unpaid_order":  "DELETE FROM payments WHERE sale = ?",
-		"lost_payment":  "UPDATE orders SET status = 'pending' WHERE sale = ?",
+		"counters":      "UPDATE sales SET held = '[1]' WHERE id = ?",
+		"sequence":      "DELETE FROM orders WHERE seq = 3 AND sale_number = (SELECT number FROM sales WHERE id = ?)",
+		"damaged_order": "UPDATE orders SET amount = 1 WHERE seq = 3 AND sale_number = (SELECT number FROM sales WHERE id = ?)",
+		"over_limit":    "UPDATE orders SET buyer_limit = 1 WHERE sale_number = (SELECT number FROM sales WHERE id = ?)",
+		"repeated_key":  "UPDATE orders SET idempotency_key = 'same' WHERE sale_number = (SELECT number FROM sales WHERE id = ?)",
+		"unpaid_order":  "DELETE FROM payments WHERE sale_number = (SELECT number FROM sales WHERE id = ?)",
+		"lost_payment":  "UPDATE orders SET status = 'pending' WHERE sale_number = (SELECT number FROM sales WHERE id = ?)",
 	} {
 		a.CreateSale(kind, 5, `"per_buyer_limit":3`)
 		a.Pay(kind, a.Buy(kind, "ann", "1", "").Order(t)).Want(t, "200")

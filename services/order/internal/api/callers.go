@@ -14,10 +14,7 @@ import (
 
 func (a *API) caller(r *http.Request) (flow.Caller, error) {
 	buyer, err := a.Buyers.Buyer(web.BearerToken(r))
-	if err != nil {
-		return flow.Caller{}, err
-	}
-	return flow.Caller{Buyer: buyer, Address: a.Proxies.Key(r)}, nil
+	return flow.Caller{Buyer: buyer, Address: a.Proxies.Key(r)}, err
 }
 
 // noteUntrustedProxy makes it visible when a proxy that we were not told of turns
@@ -40,8 +37,7 @@ func (a *API) limitStrays(next web.Handler) web.Handler {
 	return func(ctx context.Context, w http.ResponseWriter, r *http.Request) error {
 		a.noteUntrustedProxy(r)
 		err := next(ctx, w, r)
-		refusal, ok := errors.AsType[*sale.Refusal](err)
-		if !ok || refusal.Code != sale.Unauthenticated && refusal.Code != sale.SaleNotFound && refusal.Code != sale.OrderNotFound {
+		if !isStray(err) {
 			return err
 		}
 		if result, failure := a.strays.Allow(ctx, a.Proxies.Key(r)); failure == nil && !result.Allowed {
@@ -49,4 +45,11 @@ func (a *API) limitStrays(next web.Handler) web.Handler {
 		}
 		return err
 	}
+}
+
+func isStray(err error) bool {
+	if problem, ok := errors.AsType[*web.Problem](err); ok {
+		return problem.Status == http.StatusUnauthorized
+	}
+	return errors.Is(err, sale.ErrSaleNotFound) || errors.Is(err, sale.ErrOrderNotFound)
 }

@@ -2,123 +2,62 @@ package api
 
 import (
 	"context"
-	"errors"
 	"hash/fnv"
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
-	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/seckill-go/seckill/internal/web"
-	"github.com/seckill-go/seckill/pkg/cache"
-	"github.com/seckill-go/seckill/services/order/internal/ledger"
-	"github.com/seckill-go/seckill/services/order/internal/observe/metrics"
+	"github.com/seckill-go/seckill/services/order/internal/api/wire"
+	"github.com/seckill-go/seckill/services/order/internal/flow"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
 
-var cacheForASecond = []string{"public, max-age=1"}
-
-// pageCache keeps figures well under a second old, even after waiting for another
-// instance's load. The TTL is no longer than creating a sale takes, so a list
-// never lacks a sale that has been announced.
-func pageCache(filter *cache.Filter) cache.Options {
-	return cache.Options{Filter: filter, LoadTimeout: ledger.Timeout, TTL: 500 * time.Millisecond, Patience: 200 * time.Millisecond}
-}
-
-// page is public sales, encoded once for all their readers.
-type page struct {
-	Sales  []encodedSale
-	Digest []byte
-}
-
-// encodedSale lacks what depends on the moment of the request, and the closing brace.
-type encodedSale struct {
-	Schedule sale.Schedule
-	JSON     string
-}
-
-func encodePage(sales ...*sale.Sale) (p page, err error) {
-	digest := fnv.New64a()
-	for _, s := range sales {
-		public := *s
-		public.Limits = nil
-		encoded, err := json.Marshal(&public)
-		if err != nil {
-			return p, err
-		}
-		digest.Write(encoded)
-		p.Sales = append(p.Sales, encodedSale{s.Schedule, strings.TrimSuffix(string(encoded), "}")})
-	}
-	p.Digest = digest.Sum(nil)
-	return p, nil
-}
-
-func (a *API) loadSale(ctx context.Context, id string) (page, error) {
-	metrics.MySQLReads.WithLabelValues("page").Inc()
-	snapshot, err := a.Ledger.Snapshot(ctx, id)
-	if errors.Is(err, sale.ErrSaleNotFound) {
-		return page{}, cache.ErrNotFound
-	} else if err != nil {
-		return page{}, err
-	}
-	return encodePage(snapshot.Sale)
-}
-
-func (a *API) loadSales(ctx context.Context, _ string) (page, error) {
-	metrics.MySQLReads.WithLabelValues("page").Inc()
-	sales, err := a.Ledger.Sales(ctx)
-	if err != nil {
-		return page{}, err
-	}
-	return encodePage(slices.DeleteFunc(sales, func(s *sale.Sale) bool { return s.Drill })...)
+type saleList struct {
+	Sales []*wire.Sale `json:"sales"`
 }
 
 func (a *API) showPublicSale(ctx context.Context, w http.ResponseWriter, r *http.Request) error {
-	p, err := a.oneSale.Get(ctx, r.PathValue("sale"))
-	if errors.Is(err, cache.ErrNotFound) {
-		return sale.ErrSaleNotFound
-	} else if err != nil {
-		return err
-	}
-	a.writePage(w, r, "", p, "\n")
-	return nil
-}
-
-func (a *API) listPublicSales(ctx context.Context, w http.ResponseWriter, r *http.Request) error {
-	p, err := a.allSales.Get(ctx, "all")
+	listing, err := a.Flow.Sale(ctx, r.PathValue("sale"))
 	if err != nil {
 		return err
 	}
-	a.writePage(w, r, `{"sales":[`, p, "]}\n")
-	return nil
+	return a.writeListing(w, r, listing, func(sales []*wire.Sale) any { return sales[0] })
 }
 
-// writePage completes each sale with its state and the time. The ETag covers all but the time.
-func (a *API) writePage(w http.ResponseWriter, r *http.Request, before string, p page, after string) {
-	now, digest, size := a.Ledger.Now(), fnv.New64a(), len(before)+len(after)
-	digest.Write(p.Digest)
-	for _, s := range p.Sales {
-		digest.Write([]byte(s.Schedule.State(now)))
-		size += len(s.JSON) + 80
+func (a *API) listPublicSales(ctx context.Context, w http.ResponseWriter, r *http.Request) error {
+	listing, err := a.Flow.Sales(ctx)
+	if err != nil {
+		return err
 	}
-	tag := `"` + strconv.FormatUint(digest.Sum64(), 16) + `"`
-	w.Header()["Etag"], w.Header()["Cache-Control"] = []string{"W/" + tag}, cacheForASecond
+	return a.writeListing(w, r, listing, func(sales []*wire.Sale) any { return saleList{sales} })
+}
+
+// writeListing gives each sale its state and the time. The ETag covers all but the time.
+func (a *API) writeListing(w http.ResponseWriter, r *http.Request, listing flow.Listing, shape func([]*wire.Sale) any) error {
+	now, states := a.Flow.Now(), fnv.New64a()
+	for _, s := range listing.Sales {
+		states.Write([]byte(s.State(now)))
+	}
+	tag := `"` + strconv.FormatUint(listing.Digest^states.Sum64(), 16) + `"`
+	w.Header().Set("Etag", "W/"+tag)
+	w.Header().Set("Cache-Control", "public, max-age=1")
 	if known := strings.Join(r.Header["If-None-Match"], ","); known == "*" || strings.Contains(known, tag) {
 		w.WriteHeader(http.StatusNotModified)
-		return
+		return nil
 	}
-
-	body := append(make([]byte, 0, size), before...)
-	for i, s := range p.Sales {
-		if i > 0 {
-			body = append(body, ',')
-		}
-		body = append(append(append(body, s.JSON...), `,"state":"`...), s.Schedule.State(now)...)
-		body = append(now.AppendFormat(append(body, `","server_time":"`...), time.RFC3339Nano), `"}`...)
+	// Readers who come while a page is being encoded share it, so a large one costs a crowd little.
+	body, err, _ := a.encodings.Do(r.URL.Path+tag, func() (any, error) {
+		return web.Encode(shape(wire.Each(listing.Sales, func(s *sale.Sale) *wire.Sale {
+			public := wire.SaleAt(s, now)
+			public.Limits = nil
+			return public
+		})))
+	})
+	if err != nil {
+		return err
 	}
-	w.Header()["Content-Type"] = web.JSONType
-	_, _ = w.Write(append(body, after...))
+	w.Header().Set("Content-Type", "application/json")
+	_, _ = w.Write(body.([]byte)) // if the caller has gone, there is nobody to tell
+	return nil
 }

@@ -13,11 +13,12 @@ import (
 	"github.com/seckill-go/seckill/internal/database"
 	"github.com/seckill-go/seckill/internal/program"
 	"github.com/seckill-go/seckill/internal/settings"
+	"github.com/seckill-go/seckill/services/order/internal/app"
 	"github.com/seckill-go/seckill/services/order/internal/cli/checkup"
 	"github.com/seckill-go/seckill/services/order/internal/identity"
 )
 
-type checkCommand struct{ serveSettings }
+type checkCommand struct{ app.Settings }
 
 func (c checkCommand) Run(ctx context.Context, out program.Output) error {
 	report, err := c.tryServers(ctx)
@@ -49,7 +50,7 @@ func (c checkCommand) tryServers(ctx context.Context) (checkup.Report, error) {
 	}
 	defer db.Close()
 	quiet := slog.New(slog.DiscardHandler)
-	redis, err := c.redis(quiet)
+	redis, err := c.Redis(quiet)
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +79,7 @@ func (c checkCommand) trySecrets() (report checkup.Report) {
 	if c.JWKSURL != "" {
 		report = checkup.JWKS(c.JWKSURL)
 	} else {
-		_, err := identity.WithSecret(c.JWTSecret, c.audience())
+		_, err := identity.WithSecret(c.JWTSecret, c.Audience())
 		secrets = append(secrets, checkup.Secret{Name: "SECKILL_JWT_SECRET", Value: c.JWTSecret, Invalid: program.Setting("JWT_SECRET", err)})
 	}
 	for secret := range strings.SplitSeq(c.PaymentSecret, ",") {

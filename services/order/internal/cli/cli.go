@@ -1,15 +1,16 @@
-// Package cli is the seckill command. serve.go shows how the service is put together.
+// Package cli is the seckill command. The package app puts the service together.
 package cli
 
 import (
 	"github.com/seckill-go/seckill/internal/program"
 	"github.com/seckill-go/seckill/services/order/internal/cli/operator"
+	"github.com/seckill-go/seckill/services/order/internal/demo"
 )
 
 type commands struct {
 	Migrate migrateCommand `cmd:"" help:"Create or update the tables in MySQL."`
 	Serve   serveCommand   `cmd:"" help:"Run one instance of the order service."`
-	Demo    demoCommand    `cmd:"" help:"Run a sample sale on private servers, until Ctrl-C."`
+	Demo    demo.Commands  `cmd:"" help:"Run a sample sale on private servers, until Ctrl-C."`
 	Check   checkCommand   `cmd:"" help:"Try the servers and secrets, and say what would break a promise or slow a sale."`
 	Probe   probeCommand   `cmd:"" help:"Exit 0 if a URL answers 200: a health check for an image with no shell."`
 	Token   tokenCommand   `cmd:"" help:"Print a buyer's token, signed with the JWT secret."`

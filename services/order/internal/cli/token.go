@@ -7,12 +7,13 @@ import (
 	"unicode/utf8"
 
 	"github.com/seckill-go/seckill/internal/program"
+	"github.com/seckill-go/seckill/services/order/internal/app"
 	"github.com/seckill-go/seckill/services/order/internal/identity"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
 
 type tokenCommand struct {
-	tokenSettings
+	app.Tokens
 	Buyer string        `arg:"" help:"The buyer's id, which becomes sub."`
 	TTL   time.Duration `name:"ttl" env:"-" default:"24h" help:"How long the token is valid."`
 }
@@ -27,7 +28,7 @@ func (c tokenCommand) Run(out program.Output) error {
 	if c.TTL <= 0 {
 		return program.Usage(errors.New("--ttl must be more than 0s"))
 	}
-	token, err := identity.Mint(c.JWTSecret, c.audience(), c.Buyer, c.TTL)
+	token, err := identity.Mint(c.JWTSecret, c.Audience(), c.Buyer, c.TTL)
 	if err != nil {
 		return program.Setting("JWT_SECRET", err)
 	}

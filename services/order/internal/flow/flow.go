@@ -1,15 +1,15 @@
-// Package flow leads a request past the defences, cheapest first: memory, then
-// Redis, then the ledger. Start with buy.go.
+// Package flow is what a buyer can do. It leads a request past the defences,
+// cheapest first: memory, then Redis, then the ledger. Start with buy.go.
 package flow
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/maypok86/otter/v2"
 	"github.com/redis/go-redis/v9"
 
+	"github.com/seckill-go/seckill/internal/database"
 	"github.com/seckill-go/seckill/pkg/batch"
 	"github.com/seckill-go/seckill/pkg/cache"
 	"github.com/seckill-go/seckill/pkg/ratelimit"
@@ -21,24 +21,25 @@ import (
 )
 
 const (
-	// filterFreshness is how long "no such sale" is said without asking MySQL.
-	filterFreshness = 500 * time.Millisecond
+	// Staleness is how long an instance may go on without a sale that has just been created.
+	Staleness = 500 * time.Millisecond
 	// idleView is how long an instance remembers a sale that nobody asks about.
 	idleView = 10 * time.Minute
 )
 
 // Flow is one instance's way to the sales.
 type Flow struct {
-	// Known is the Bloom filter of sale ids.
-	Known *cache.Filter
 	// Funnel counts where purchases end.
 	Funnel *funnel.Funnel
 
 	ledger *ledger.Ledger
 	gate   *gate.Gate
 	limits *ratelimit.Store
+	known  *cache.Filter // the Bloom filter of sale ids
 	views  *otter.Cache[string, *view]
-	reads  *batch.Batcher[string, snapshotRead, *snapshot]
+	reads  *batch.Batcher[string, string, reading]
+
+	oneSale, allSales *cache.Cache[Listing]
 }
 
 // Caller is who a buyer's request comes from.
@@ -51,16 +52,20 @@ func New(l *ledger.Ledger, client redis.UniversalClient, namespace string) *Flow
 		ledger: l,
 		gate:   gate.New(client, namespace),
 		limits: ratelimit.New(client, ratelimit.Options{Prefix: namespace}),
-		views:  otter.Must(&otter.Options[string, *view]{ExpiryCalculator: otter.ExpiryAccessing[string, *view](idleView)}),
-		Known: cache.NewFilter(func(ctx context.Context, known string) ([]string, string, error) {
-			ctx, cancel := context.WithTimeout(ctx, ledger.Timeout)
+		views: otter.Must(&otter.Options[string, *view]{
+			ExpiryCalculator: otter.ExpiryAccessing[string, *view](idleView),
+		}),
+		known: cache.NewFilter(func(ctx context.Context, known string) ([]string, string, error) {
+			ctx, cancel := context.WithTimeout(ctx, database.Timeout)
 			defer cancel()
 			metrics.MySQLReads.WithLabelValues("sale_ids").Inc()
 			return l.SaleIDs(ctx, known)
-		}, cache.FilterOptions{Freshness: filterFreshness}),
+		}, cache.FilterOptions{Freshness: Staleness}),
 	}
-	l.OnCommit = f.learn
-	f.reads = batch.New(f.readSnapshot, batch.Options[snapshotRead]{MaxBatch: 16384})
+	f.reads = batch.New(f.read, batch.Options[string]{MaxBatch: 16384})
+	f.oneSale = cache.New(client, namespace+":listing", f.loadSale, listingCache(f.known))
+	f.allSales = cache.New(client, namespace+":listings", f.loadSales, listingCache(nil))
+	l.OnCommit = f.onCommit
 	return f
 }
 
@@ -72,27 +77,11 @@ func (f *Flow) Close() {
 	f.views.StopAllGoroutines()
 }
 
-// CreateSale stores a sale, and returns once no instance can call it unknown.
-func (f *Flow) CreateSale(ctx context.Context, draft sale.Draft) (*sale.Sale, error) {
-	s, err := draft.Sale(f.ledger.Now())
-	if err != nil {
-		return nil, err
-	}
-	if err := f.ledger.CreateSale(ctx, s); err != nil {
-		return nil, err
-	}
-	f.Funnel.Saw(s)
-	time.Sleep(filterFreshness)
-	return s, nil
-}
+// Now is the time that sales run by.
+func (f *Flow) Now() time.Time { return f.ledger.Now() }
 
-// learn takes from each transaction how its sale stands.
-func (f *Flow) learn(after *ledger.Snapshot) {
-	f.Funnel.Saw(after.Sale)
-	if v, ok := f.views.GetIfPresent(after.Sale.ID); ok {
-		v.sawUnderLock(after)
-	}
-}
+// Ready fails while MySQL does not answer. No other server is needed (P7).
+func (f *Flow) Ready(ctx context.Context) error { return f.ledger.Ping(ctx) }
 
 // Pay records a payment in the ledger of the sale that its order id names, if any.
 func (f *Flow) Pay(ctx context.Context, pay sale.Pay) (*sale.Payment, error) {
@@ -104,7 +93,7 @@ func (f *Flow) Pay(ctx context.Context, pay sale.Pay) (*sale.Payment, error) {
 // Order reads one of the caller's orders.
 func (f *Flow) Order(ctx context.Context, caller Caller, id sale.OrderID) (*sale.Order, error) {
 	if err := f.admitToOrders(ctx, caller, id.Sale); err != nil {
-		return nil, err
+		return nil, swap(err, sale.ErrSaleNotFound, sale.ErrOrderNotFound)
 	}
 	order, err := f.ledger.Order(ctx, id)
 	if err == nil && order.Buyer != caller.Buyer {
@@ -114,47 +103,27 @@ func (f *Flow) Order(ctx context.Context, caller Caller, id sale.OrderID) (*sale
 }
 
 // Orders reads the caller's orders in a sale.
-func (f *Flow) Orders(ctx context.Context, caller Caller, saleID string) ([]sale.Order, error) {
+func (f *Flow) Orders(ctx context.Context, caller Caller, saleID string) ([]*sale.Order, error) {
 	if err := f.admitToOrders(ctx, caller, saleID); err != nil {
 		return nil, err
 	}
 	return f.ledger.OrdersOf(ctx, saleID, caller.Buyer)
 }
 
-// Cancel cancels one of the caller's orders.
+// Cancel cancels one of the caller's orders. It reads the order first, so that a
+// made-up id takes no lock.
 func (f *Flow) Cancel(ctx context.Context, caller Caller, id sale.OrderID) (*sale.Order, error) {
-	if err := f.admitToOrders(ctx, caller, id.Sale); err != nil {
+	if _, err := f.Order(ctx, caller, id); err != nil {
 		return nil, err
 	}
-	result, err := f.ledger.Apply(ctx, id.Sale, sale.Cancel{Order: id, Buyer: caller.Buyer})
+	result, err := f.ledger.Apply(ctx, id.Sale, sale.Cancel{Order: id, By: sale.ByBuyer, Buyer: caller.Buyer})
 	return result.Order, err
 }
 
 func (f *Flow) admitToOrders(ctx context.Context, caller Caller, saleID string) error {
-	snap, err := f.recent(ctx, saleID)
+	v, err := f.view(ctx, saleID)
 	if err != nil {
 		return err
 	}
-	limiter := snap.limiters.orders
-	return limiter.admit(ctx, limiter.keys(caller))
-}
-
-// recent is a snapshot of the sale at most maxSnapshotAge old.
-func (f *Flow) recent(ctx context.Context, saleID string) (snap *snapshot, err error) {
-	if v, ok := f.views.GetIfPresent(saleID); ok {
-		if snap = v.latest.Load(); time.Since(snap.Began) <= maxSnapshotAge {
-			return snap, nil
-		}
-	}
-	err = f.Known.Guard(ctx, saleID, func() error {
-		snap, err = f.reads.Do(ctx, saleID, snapshotRead{})
-		if errors.Is(err, sale.ErrSaleNotFound) {
-			return cache.ErrNotFound
-		}
-		return err
-	})
-	if errors.Is(err, cache.ErrNotFound) {
-		return nil, sale.ErrSaleNotFound
-	}
-	return snap, err
+	return v.limiter(sale.RouteOrders).admit(ctx, caller)
 }

@@ -2,34 +2,61 @@ package flow
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
+	"time"
 
 	"github.com/seckill-go/seckill/pkg/ratelimit"
 	"github.com/seckill-go/seckill/services/order/internal/observe/metrics"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
 
-// RateLimited is a rate_limited refusal, with the figures for its headers.
+const (
+	maxLimits     = 12
+	maxQueueDelay = 3 * time.Second
+)
+
+// RateLimited is the refusal of a caller who is over a limit.
 type RateLimited struct {
 	Level  sale.Level
 	Result ratelimit.Result
 }
 
-func (e *RateLimited) Error() string { return e.Unwrap().Error() }
+func (e *RateLimited) Error() string { return "over the limit at the level " + string(e.Level) }
 
-func (e *RateLimited) Unwrap() error { return tooManyAt[e.Level] }
-
-var tooManyAt = func() map[sale.Level]*sale.Refusal {
-	refusals := map[sale.Level]*sale.Refusal{}
-	for level := range limitedAt {
-		refusals[level] = &sale.Refusal{Code: sale.RateLimited, Level: level, Detail: "Too many requests. Try again after the seconds in Retry-After."}
+// CheckLimits refuses limits that could not be applied.
+func CheckLimits(limits []sale.Limit) error {
+	if len(limits) > maxLimits {
+		return sale.Invalid("limits", "must have at most %d rules", maxLimits)
 	}
-	return refusals
-}()
+	for i, limit := range limits {
+		field, rule := fmt.Sprintf("limits[%d].", i), ruleOf(limit, "any")
+		bad, invalid := errors.AsType[*ratelimit.RuleError](rule.Validate())
+		switch {
+		case limit.Level != sale.LevelIP && limit.Level != sale.LevelBuyer && limit.Level != sale.LevelSale:
+			return sale.Invalid(field+"level", "must be ip, buyer or sale")
+		case !limit.AppliesTo(sale.RouteBuy) && !limit.AppliesTo(sale.RouteOrders):
+			return sale.Invalid(field+"route", "must be buy or orders")
+		case invalid:
+			return sale.Invalid(field+bad.Field, "%s", bad.Problem)
+		case rule.MaxDelay() > maxQueueDelay:
+			return sale.Invalid(field+"burst", "is a queue that takes %v to drain; the most is %v",
+				rule.MaxDelay(), maxQueueDelay)
+		}
+	}
+	return nil
+}
 
-// limiters are a sale's rate limits, by route.
-type limiters struct{ buy, orders *limiter }
+func ruleOf(l sale.Limit, name string) ratelimit.Rule {
+	return ratelimit.Rule{
+		Name: name, Algorithm: ratelimit.Algorithm(l.Algorithm),
+		Limit: l.Limit, Window: l.Window, Burst: l.Burst, Shadow: l.Shadow,
+	}
+}
+
+// limiters are a sale's rate limits.
+type limiters map[sale.Route]*limiter
 
 type limiter struct {
 	*ratelimit.Limiter
@@ -37,13 +64,14 @@ type limiter struct {
 	levelOf map[string]sale.Level // by rule name
 }
 
-func newLimiters(store *ratelimit.Store, s *sale.Sale) (_ *limiters, err error) {
-	var both limiters
-	if both.buy, err = newLimiter(store, s, sale.RouteBuy); err != nil {
-		return nil, err
+func newLimiters(store *ratelimit.Store, s *sale.Sale) (all limiters, err error) {
+	all = limiters{}
+	for _, route := range []sale.Route{sale.RouteBuy, sale.RouteOrders} {
+		if all[route], err = newLimiter(store, s, route); err != nil {
+			return nil, err
+		}
 	}
-	both.orders, err = newLimiter(store, s, sale.RouteOrders)
-	return &both, err
+	return all, nil
 }
 
 func newLimiter(store *ratelimit.Store, s *sale.Sale, route sale.Route) (_ *limiter, err error) {
@@ -60,11 +88,13 @@ func newLimiter(store *ratelimit.Store, s *sale.Sale, route sale.Route) (_ *limi
 			}
 			kind := sale.Limit{Level: limit.Level, Algorithm: limit.Algorithm, Window: limit.Window}
 			alike[kind]++
-			rule := limit.Rule(string(limit.Level) + strconv.Itoa(alike[kind]))
-			rules, l.levels, l.levelOf[rule.Name] = append(rules, rule), append(l.levels, limit.Level), limit.Level
+			name := string(limit.Level) + strconv.Itoa(alike[kind])
+			rules = append(rules, ruleOf(limit, name))
+			l.levels = append(l.levels, limit.Level)
+			l.levelOf[name] = limit.Level
 		}
 	}
-	l.Limiter, err = store.Limiter(s.ID+"/"+string(route), rules...)
+	l.Limiter, err = store.Limiter(s.UniqueName()+"/"+string(route), rules...)
 	return l, err
 }
 
@@ -83,21 +113,21 @@ func (l *limiter) keys(caller Caller) []string {
 }
 
 // knownRefusal refuses, with no I/O, a caller whom Redis has just refused.
-func (l *limiter) knownRefusal(keys []string) error {
-	if result, known := l.KnownRefusal(keys...); known {
+func (l *limiter) knownRefusal(caller Caller) error {
+	if result, known := l.KnownRefusal(l.keys(caller)...); known {
 		return l.refuse(result)
 	}
 	return nil
 }
 
 // admit charges the caller, and waits out a leaky bucket's queue.
-func (l *limiter) admit(ctx context.Context, keys []string) error {
-	result, err := l.Allow(ctx, keys...)
+func (l *limiter) admit(ctx context.Context, caller Caller) error {
+	result, err := l.Allow(ctx, l.keys(caller)...)
 	if err != nil {
 		return fmt.Errorf("limit: %w", err)
 	}
 	for _, name := range result.Shadowed {
-		countLimited(l.levelOf[name], true)
+		metrics.RateLimited.WithLabelValues(string(l.levelOf[name]), "true").Inc()
 	}
 	if !result.Allowed {
 		return l.refuse(result)
@@ -107,10 +137,6 @@ func (l *limiter) admit(ctx context.Context, keys []string) error {
 
 func (l *limiter) refuse(result ratelimit.Result) error {
 	level := l.levelOf[result.Rule.Name]
-	countLimited(level, false)
+	metrics.RateLimited.WithLabelValues(string(level), "false").Inc()
 	return &RateLimited{Level: level, Result: result}
-}
-
-func countLimited(level sale.Level, shadow bool) {
-	metrics.RateLimited.WithLabelValues(string(level), strconv.FormatBool(shadow)).Inc()
 }

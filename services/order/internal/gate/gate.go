@@ -32,6 +32,10 @@ const (
 	WaitForStock Verdict = 's'
 )
 
+var verdictNames = map[Verdict]string{Go: "go", WaitForBuyer: "wait_buyer", WaitForStock: "wait_stock"}
+
+func (v Verdict) String() string { return verdictNames[v] }
+
 // Request is a purchase at the gate.
 type Request struct {
 	// Sale is the caller's snapshot.
@@ -52,8 +56,8 @@ type Ticket struct {
 type Gate struct {
 	client    redis.UniversalClient
 	namespace string
-	batches   *batch.Batcher[string, Request, Ticket]
-	settles   *batch.Batcher[string, *claim, struct{}]
+	batches   *batch.Batcher[int64, Request, Ticket]
+	settles   *batch.Batcher[int64, *claim, struct{}]
 	settling  sync.WaitGroup
 }
 
@@ -70,7 +74,7 @@ func New(client redis.UniversalClient, namespace string) *Gate {
 func (g *Gate) Enter(ctx context.Context, request Request) (Ticket, error) {
 	// A caller who left with a Go unread would keep its whole batch from settling.
 	// The wait is short, since the client gives up quickly.
-	return g.batches.Do(context.WithoutCancel(ctx), request.Sale.ID, request)
+	return g.batches.Do(context.WithoutCancel(ctx), request.Sale.Number, request)
 }
 
 // Close waits for the work under way.
@@ -92,9 +96,10 @@ type claim struct {
 	tickets int
 }
 
-func (g *Gate) claimBatch(saleID string, calls []*batch.Call[Request, Ticket]) error {
+func (g *Gate) claimBatch(_ int64, calls []*batch.Call[Request, Ticket]) error {
 	// The hash tag keeps a sale's keys in one slot of a Redis Cluster.
-	c := &claim{gate: g, id: rand.Text(), prefix: g.namespace + ":gate:{" + saleID + "}:"}
+	prefix := g.namespace + ":gate:{" + calls[0].In.Sale.UniqueName() + "}:"
+	c := &claim{gate: g, id: rand.Text(), prefix: prefix}
 	locks := make([]string, len(calls))
 	purchases := make([]any, 0, 2*len(calls))
 	for i, call := range calls {
@@ -130,12 +135,12 @@ func (t Ticket) Done(after *sale.Sale) {
 	defer c.mu.Unlock()
 	c.note(after)
 	if c.tickets--; c.tickets == 0 {
-		c.gate.settling.Go(func() { _, _ = c.gate.settles.Do(context.Background(), c.newest.ID, c) })
+		c.gate.settling.Go(func() { _, _ = c.gate.settles.Do(context.Background(), c.newest.Number, c) })
 	}
 }
 
 // settleBatch ends claims as one, since a transaction often answers several.
-func (g *Gate) settleBatch(_ string, calls []*batch.Call[*claim, struct{}]) error {
+func (g *Gate) settleBatch(_ int64, calls []*batch.Call[*claim, struct{}]) error {
 	all := calls[0].In
 	for _, call := range calls[1:] {
 		all.id += " " + call.In.id
@@ -163,7 +168,7 @@ func (c *claim) run(script *redis.Script, locks []string, purchases []any) (stri
 		if err != nil {
 			return "", err
 		}
-		keys, args = append(keys, c.prefix+"item:"+sku), append(args, item.Available)
+		keys, args = append(keys, c.prefix+"item:"+sku), append(args, max(0, item.Available()))
 	}
 	return script.Run(context.Background(), c.gate.client, append(keys, locks...), append(args, purchases...)...).Text()
 }

@@ -6,7 +6,7 @@ import (
 
 	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
-	"github.com/seckill-go/seckill/services/order/internal/sale"
+	"github.com/seckill-go/seckill/internal/web"
 )
 
 // Provider checks the Standard Webhooks signature of payment notices, against each secret in use.
@@ -21,7 +21,7 @@ func (p Provider) Verify(body []byte, header http.Header) error {
 		}
 	}
 	if errors.Is(err, webhooks.ErrMessageTooOld) || errors.Is(err, webhooks.ErrMessageTooNew) {
-		return sale.Refuse(sale.Unauthenticated, "webhook-timestamp is more than five minutes from now.")
+		return web.Unauthenticated("webhook-timestamp is more than five minutes from now.")
 	}
-	return sale.Refuse(sale.Unauthenticated, "Send a valid webhook-id, webhook-timestamp and webhook-signature.")
+	return web.Unauthenticated("Send a valid webhook-id, webhook-timestamp and webhook-signature.")
 }

@@ -3,44 +3,41 @@ package ledger
 import (
 	"context"
 	"database/sql"
-	"fmt"
+	"time"
 
 	"github.com/seckill-go/seckill/internal/database"
-	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
 
-func insertChanges(t *database.Trip, changes ...sale.Change) {
-	for _, c := range changes {
-		t.Exec(`INSERT INTO changes (made_at, action, sale, content) VALUES (NOW(6), ?, ?, ?)`, c.Action, c.Sale, []byte(c.Content))
-	}
+// Change is an entry in the log of what operators did. It names its sale by id,
+// as the operator did, and the ledger never reads its content.
+type Change struct {
+	ID      int64
+	At      time.Time
+	Action  string
+	Sale    string
+	Content []byte
 }
 
-// Record stores a change that was made outside MySQL.
-func (l *Ledger) Record(ctx context.Context, change sale.Change) error {
-	var t trip
-	insertChanges(&t.Trip, change)
-	if err := t.Run(ctx, l.db); err != nil {
-		return fmt.Errorf("record change: %w", err)
-	}
-	return nil
+func (c Change) insert(t *database.Trip) {
+	t.Exec(`INSERT INTO changes (made_at, action, sale, content) VALUES (NOW(6), ?, ?, ?)`, c.Action, c.Sale, c.Content)
 }
 
-// Changes reads a page of what operators changed, newest first: in one sale or,
-// with "", anywhere. A beforeID of 0 starts at the newest.
-func (l *Ledger) Changes(ctx context.Context, saleID string, beforeID int64, limit int) (changes []sale.Change, err error) {
-	var t trip
-	t.Query(func(rows *sql.Rows) error {
-		var c sale.Change
-		err := rows.Scan(&c.ID, &c.At, &c.Action, &c.Sale, (*[]byte)(&c.Content))
-		changes = append(changes, c)
-		return err
+// Log records a change that is no command of the ledger.
+func (l *Ledger) Log(ctx context.Context, change Change) error {
+	var write database.Trip
+	change.insert(&write)
+	return write.Run(ctx, l.DB)
+}
+
+// Changes reads a page of the log, newest first: of one sale or, with "", of all.
+// A beforeID of 0 starts at the newest.
+func (l *Ledger) Changes(ctx context.Context, saleID string, beforeID int64, limit int) ([]Change, error) {
+	return database.Select(ctx, l.DB, func(rows *sql.Rows) (c Change, err error) {
+		err = rows.Scan(&c.ID, &c.At, &c.Action, &c.Sale, &c.Content)
+		return c, err
 	}, `SELECT id, made_at, action, sale, content
 		FROM changes
 		WHERE (? OR sale = ?) AND (? OR id < ?)
 		ORDER BY id DESC
 		LIMIT ?`, saleID == "", []byte(saleID), beforeID == 0, beforeID, limit)
-	if err := t.Run(ctx, l.db); err != nil {
-		return nil, fmt.Errorf("list changes: %w", err)
-	}
-	return changes, nil
 }

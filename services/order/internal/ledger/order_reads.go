@@ -4,7 +4,9 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"math"
 
+	"github.com/seckill-go/seckill/internal/database"
 	"github.com/seckill-go/seckill/pkg/batch"
 	"github.com/seckill-go/seckill/services/order/internal/observe/metrics"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
@@ -29,15 +31,19 @@ func (l *Ledger) Order(ctx context.Context, id sale.OrderID) (*sale.Order, error
 }
 
 // OrdersOf reads a buyer's orders in a sale, oldest first.
-func (l *Ledger) OrdersOf(ctx context.Context, saleID, buyer string) ([]sale.Order, error) {
+func (l *Ledger) OrdersOf(ctx context.Context, saleID, buyer string) ([]*sale.Order, error) {
 	orders, err := l.orderReads.Do(ctx, saleID, orderRead{buyer: buyer})
 	return sale.InSequence(orders), err
 }
 
 func (l *Ledger) readOrderBatch(saleID string, calls []*batch.Call[orderRead, []*sale.Order]) error {
-	ctx, cancel := context.WithTimeout(context.Background(), Timeout)
+	ctx, cancel := context.WithTimeout(context.Background(), database.Timeout)
 	defer cancel()
-	var needs sale.Needs
+	var (
+		needs  sale.Needs
+		read   Trip
+		orders []*sale.Order
+	)
 	for _, call := range calls {
 		if call.In.buyer != "" {
 			needs.Buyers = append(needs.Buyers, call.In.buyer)
@@ -46,54 +52,54 @@ func (l *Ledger) readOrderBatch(saleID string, calls []*batch.Call[orderRead, []
 		}
 	}
 	metrics.MySQLReads.WithLabelValues("orders").Inc()
-	orders, _, err := l.readComplete(ctx, saleID, func(t *trip, into *[]*sale.Order) { t.readOrders(saleID, needs.Buyers, needs.Seqs, into) })
+	read.ReadOrders(saleID, needs.Buyers, needs.Seqs, &orders)
+	if err := read.Run(ctx, l.DB); err != nil {
+		return fmt.Errorf("read orders: %w", err)
+	}
 	answers := map[orderRead][]*sale.Order{}
 	for _, order := range orders {
-		if one, all := (orderRead{seq: order.ID.Seq}), (orderRead{buyer: order.Buyer}); answers[one] == nil {
-			answers[one], answers[all] = []*sale.Order{order}, append(answers[all], order)
+		bySeq, byBuyer := orderRead{seq: order.ID.Seq}, orderRead{buyer: order.Buyer}
+		if answers[bySeq] == nil { // it may have been read both ways
+			answers[bySeq] = []*sale.Order{order}
+			answers[byBuyer] = append(answers[byBuyer], order)
 		}
 	}
 	for _, call := range calls {
 		call.Out = answers[call.In]
 	}
-	return err
+	return nil
 }
 
-// OrderQuery selects a page of a sale's orders. An empty Status or Buyer matches all.
+// OrderQuery selects a sale's orders. An empty Status or Buyer matches all.
 type OrderQuery struct {
-	Status   sale.Status
-	Buyer    string
-	AfterSeq int64
-	Limit    int
+	Sale   string
+	Status sale.Status
+	Buyer  string
 }
 
-// Orders reads a page of a sale's orders, oldest first.
-func (l *Ledger) Orders(ctx context.Context, saleID string, q OrderQuery) ([]sale.Order, error) {
-	orders, found, err := l.readComplete(ctx, saleID, func(t *trip, into *[]*sale.Order) {
-		t.Query(appendOrder(into), `SELECT `+orderColumns+`
-			FROM orders
-			WHERE sale = ? AND seq > ? AND (? OR status = ?) AND (? OR buyer = ?)
-			ORDER BY seq
-			LIMIT ?`, []byte(saleID), q.AfterSeq, q.Status == "", string(q.Status), q.Buyer == "", []byte(q.Buyer), q.Limit)
-	})
-	if err == nil && !found {
-		err = sale.ErrSaleNotFound
+// Page implements Query, oldest first.
+func (q OrderQuery) Page(ctx context.Context, in database.Session, after *sale.Order, limit int) ([]*sale.Order, error) {
+	afterSeq := int64(math.MinInt64)
+	if after != nil {
+		afterSeq = after.ID.Seq
 	}
-	return sale.InSequence(orders), err
+	return database.Select(ctx, in, scanOrder, selectOrders+`ON o.sale_number = s.number
+		WHERE s.id = ? AND o.seq > ? AND (? OR o.status = ?) AND (? OR o.buyer = ?)
+		ORDER BY o.seq
+		LIMIT ?`, []byte(q.Sale), afterSeq, q.Status == "", string(q.Status), q.Buyer == "", []byte(q.Buyer), limit)
 }
 
-// readComplete reads orders, and in the same round trip what complete needs of their sale.
-func (l *Ledger) readComplete(ctx context.Context, saleID string, read func(*trip, *[]*sale.Order)) (orders []*sale.Order, saleFound bool, err error) {
-	var (
-		t trip
-		s sale.Sale
-	)
-	read(&t, &orders)
-	t.Query(func(rows *sql.Rows) error { return rows.Scan(&s.ID, &s.Currency, micros{&s.Extension}) },
-		`SELECT id, currency, extension_us FROM sales WHERE id = ?`, []byte(saleID))
-	if err := t.Run(ctx, l.db); err != nil {
-		return nil, false, fmt.Errorf("read orders: %w", err)
-	}
-	complete(orders, &s)
-	return orders, s.ID != "", nil
+// EachBuyer calls found for each order of s from one sequence number to another, in order.
+func (l *Ledger) EachBuyer(ctx context.Context, s *sale.Sale, first, last int64, found func(sale.OrderID, string)) error {
+	var read Trip
+	read.Query(func(rows *sql.Rows) error {
+		id, buyer := sale.OrderID{Sale: s.ID}, ""
+		if err := rows.Scan(&id.Seq, database.Fixed(id.Nonce[:]), &buyer); err != nil {
+			return err
+		}
+		found(id, buyer)
+		return nil
+	}, `SELECT seq, nonce, buyer FROM orders WHERE sale_number = ? AND seq BETWEEN ? AND ? ORDER BY seq`,
+		s.Number, first, last)
+	return read.Run(ctx, l.DB)
 }

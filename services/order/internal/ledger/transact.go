@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -15,149 +14,157 @@ import (
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
 
-// maxBatch is enough to spread a commit's cost thin. Larger batches gather a whole
-// crowd, which then waits for MySQL together and leaves the processors idle.
-const maxBatch = 256
-
-// maxTransactions is how many sales an instance works on at once. The others
-// gather larger batches meanwhile, which cost MySQL less than more transactions would.
-const maxTransactions = 8
-
 // rushBatch is a batch that only a crowd fills.
 const rushBatch = 32
 
 // Result is a command's outcome, and the sale as its transaction left it.
 type Result struct {
 	sale.Outcome
-	// After is nil if there is no such sale.
-	After *Snapshot
+	// After has no Sale if there is no such sale, or if the transaction failed.
+	After Snapshot
 }
 
-type call = batch.Call[sale.Command, Result]
+// request is a command that waits for its transaction.
+type request struct {
+	command sale.Command
+	// describe is nil unless an operator sent the command.
+	describe func(Result) Change
+}
+
+func (r request) isPurchase() bool {
+	_, is := r.command.(sale.Buy)
+	return is
+}
+
+type call = batch.Call[request, Result]
 
 // Apply runs a command in the sale's next transaction, and returns once that is
 // committed (P2). After an error that is no *sale.Refusal, it may yet have been.
 func (l *Ledger) Apply(ctx context.Context, saleID string, command sale.Command) (Result, error) {
-	result, err := l.commands.Do(ctx, saleID, command)
-	return result, cmp.Or(err, result.Err)
+	return l.ApplyAndLog(ctx, saleID, command, nil)
+}
+
+// ApplyAndLog is Apply for an operator. If the command takes effect, the same
+// transaction adds what describe makes of it to the change log.
+func (l *Ledger) ApplyAndLog(
+	ctx context.Context, saleID string, command sale.Command, describe func(Result) Change,
+) (Result, error) {
+	result, err := l.commands.Do(ctx, saleID, request{command, describe})
+	if err != nil {
+		return Result{}, err
+	}
+	return result, result.Err
 }
 
 func (l *Ledger) runBatch(saleID string, calls []*call) error {
-	ctx, cancel := context.WithTimeout(context.Background(), Timeout)
+	ctx, cancel := context.WithTimeout(context.Background(), database.Timeout)
 	defer cancel()
-	database.CommitBatch(calls, func(calls []*call) error { return l.transact(ctx, saleID, calls) })
+	database.CommitBatch(calls, func(calls []*call) error {
+		return l.DB.InTransaction(ctx, func(conn *sql.Conn) error { return l.transact(ctx, conn, saleID, calls) })
+	})
 	return nil
 }
 
 // transact is the transaction: one round trip to lock and read, the rules, and
-// one round trip to write and commit. guess.go can sometimes spare it the first.
-func (l *Ledger) transact(ctx context.Context, saleID string, calls []*call) error {
-	r, known := l.runs.GetIfPresent(saleID)
-	if !known {
-		r = new(run)
-		l.runs.Set(saleID, r)
+// one round trip to write and commit.
+func (l *Ledger) transact(ctx context.Context, conn *sql.Conn, saleID string, calls []*call) error {
+	snapshot, records, err := l.lockAndRead(ctx, conn, saleID, sale.NeedsOf(commandsOf(calls)))
+	if err != nil {
+		return fmt.Errorf("lock sale: %w", err)
 	}
-	if err := l.commitOnGuess(ctx, r, calls); !errors.Is(err, errNoGuess) {
-		return err
-	}
-	return l.db.InTransaction(ctx, func(conn *sql.Conn) error {
-		// The pool's socket timeouts bound each trip. To watch a context as well, the
-		// driver would wake two more goroutines for each.
-		ctx := context.WithoutCancel(ctx)
-		after := &Snapshot{Began: time.Now()}
-		records, err := lockAndRead(ctx, conn, saleID, sale.NeedsOf(commandsOf(calls)), after)
-		if err != nil {
-			return fmt.Errorf("lock sale: %w", err)
-		}
-		// A caller who gave up while we waited for the lock may since have been told
-		// "sold out" elsewhere, and must not get an order now.
-		waiting := slices.DeleteFunc(slices.Clone(calls), (*call).Abandoned)
-		commands := commandsOf(waiting)
-		book := sale.Open(after.Sale, cmp.Or(after.Now, l.Now()), records)
-		outcomes := book.Apply(commands)
-		if err := l.writeAndCommit(ctx, conn, book); err != nil {
-			return fmt.Errorf("commit sale: %w", err)
-		}
+	// A caller who gave up while we waited for the lock may since have been told
+	// "sold out" elsewhere, and must not get an order now.
+	calls = slices.DeleteFunc(slices.Clone(calls), (*call).Abandoned)
 
-		r.note(book, len(waiting), after)
-		l.answer(waiting, outcomes, book, after)
-		return nil
-	})
+	book := sale.Open(snapshot.Sale, cmp.Or(snapshot.Now, l.Now()), records)
+	outcomes := book.Apply(commandsOf(calls))
+
+	var write Trip
+	write.storeBook(book)
+	for i, call := range calls {
+		call.Out = Result{Outcome: outcomes[i], After: snapshot}
+		if call.In.describe != nil && call.Out.Err == nil && !call.Out.Repeat {
+			call.In.describe(call.Out).insert(&write.Trip)
+		}
+	}
+	write.Exec("COMMIT")
+	if err := write.Run(ctx, conn); err != nil {
+		return fmt.Errorf("commit sale: %w", err)
+	}
+	l.afterCommit(snapshot, &book.Writes, calls)
+	return nil
 }
 
-// answer hands out what a transaction has committed.
-func (l *Ledger) answer(calls []*call, outcomes []sale.Outcome, book *sale.Book, after *Snapshot) {
-	after.Received = time.Now()
-	if after.Sale == nil {
-		after = nil
-	} else if l.OnCommit != nil {
-		l.OnCommit(after)
+// lockAndRead takes the lock first, so that its other reads see what the last holder wrote.
+func (l *Ledger) lockAndRead(
+	ctx context.Context, conn *sql.Conn, saleID string, needs sale.Needs,
+) (Snapshot, sale.Records, error) {
+	var (
+		read    Trip
+		row     saleRow
+		records sale.Records
+	)
+	began := time.Now()
+	read.readCounters(saleID, "FOR UPDATE", &row)
+	read.ReadOrders(saleID, needs.Buyers, needs.Seqs, &records.Orders)
+	read.ReadPayments(needs.Payments, &records.Payments)
+	read.readAdjustments(saleID, needs.Adjustments, &records.Adjustments)
+	if needs.Resumed {
+		read.ReadResumed(&records.Resumed)
+	}
+	if err := read.Run(ctx, conn); err != nil || row.Number == 0 { // with no sale, only payments count
+		return Snapshot{}, sale.Records{Payments: records.Payments}, err
+	}
+	snapshot, err := l.addTerms(ctx, conn, &row, began)
+	return snapshot, records, err
+}
+
+// storeBook writes all that a batch has decided.
+func (t *Trip) storeBook(book *sale.Book) {
+	s, writes := book.Sale, &book.Writes
+	t.insertPayments(writes.Payments)
+	if s == nil {
+		t.InsertEvents(0, writes.Events, false)
+		return
+	}
+	t.insertOrders(s, writes.Placed)
+	t.endOrders(s, writes.Ended)
+	t.insertAdjustments(s, writes.Adjustments)
+	t.insertTimer(s, writes.Placed)
+	t.InsertEvents(s.Number, writes.Events, false)
+	if writes.Terms {
+		t.updateTerms(s)
+	}
+	if writes.Any() {
+		t.updateCounters(s)
+	}
+}
+
+func (l *Ledger) afterCommit(after Snapshot, writes *sale.Writes, calls []*call) {
+	if after.Sale != nil && l.OnCommit != nil {
+		after.Received = time.Now()
+		l.OnCommit(&after)
+	}
+	if len(writes.Placed) > 0 {
+		l.NewTimers.Notify()
+		metrics.OrdersPlaced.Add(float64(len(writes.Placed)))
+	}
+	if len(writes.Events) > 0 {
+		l.NewEvents.Notify()
 	}
 	if len(calls) >= rushBatch {
-		l.lastBatch.Store(new(time.Now()))
+		l.lastRush.Store(new(time.Now()))
 	}
-	purchases := 0
-	for i, call := range calls {
-		call.Out = Result{Outcome: outcomes[i], After: after}
-		if !isUrgent(call.In) {
-			purchases++
-		}
+	// Purchases come last in a batch.
+	if first := slices.IndexFunc(calls, func(c *call) bool { return c.In.isPurchase() }); first >= 0 {
+		metrics.LedgerPurchases.Observe(float64(len(calls) - first))
 	}
-	if purchases > 0 {
-		metrics.LedgerPurchases.Observe(float64(purchases))
-		metrics.OrdersPlaced.Add(float64(len(book.Changes.Placed)))
-	}
-}
-
-func lockAndRead(ctx context.Context, conn *sql.Conn, saleID string, needs sale.Needs, into *Snapshot) (records sale.Records, err error) {
-	var t trip
-	t.readSales(into.keep, "WHERE id = ? FOR UPDATE", []byte(saleID))
-	t.readOrders(saleID, needs.Buyers, needs.Seqs, &records.Orders)
-	t.readPayments(needs.Payments, &records.Payments)
-	t.readAdjustments(saleID, needs.Adjustments, &records.Adjustments)
-	if needs.Resumed {
-		t.readResumed(&records.Resumed)
-	}
-	if err := t.Run(ctx, conn); err != nil || into.Sale == nil {
-		return sale.Records{Payments: records.Payments}, err
-	}
-	complete(records.Orders, into.Sale)
-	return records, nil
-}
-
-func (l *Ledger) writeAndCommit(ctx context.Context, conn *sql.Conn, book *sale.Book) error {
-	var t trip
-	s, changes := book.Sale, book.Changes
-	saleID, events := "", eventsOf(changes)
-	t.insertPayments(changes.Payments)
-	if s != nil && changes.Any() {
-		saleID = s.ID
-		t.insertOrders(s, changes.Placed)
-		t.endOrders(s, changes.Ended)
-		t.insertAdjustments(s, changes.Adjustments)
-		insertChanges(&t.Trip, changes.ByOperators...)
-		t.updateSale(s, "")
-		if changes.Terms {
-			t.updateTerms(s)
-		}
-	}
-	t.insertEvents(saleID, events, false)
-	armed := t.insertTimer(changes.Placed, "?", saleID)
-	t.Exec("COMMIT")
-	err := t.Run(ctx, conn)
-	if armed {
-		l.TimersLeft.Ring()
-	}
-	if events.count() > 0 {
-		l.EventsLeft.Ring()
-	}
-	return err
 }
 
 func commandsOf(calls []*call) []sale.Command {
 	commands := make([]sale.Command, len(calls))
 	for i, call := range calls {
-		commands[i] = call.In
+		commands[i] = call.In.command
 	}
 	return commands
 }

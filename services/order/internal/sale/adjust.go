@@ -1,10 +1,6 @@
 package sale
 
-import (
-	"maps"
-	"slices"
-	"time"
-)
+import "time"
 
 // Adjustment records a Restock or an Extend under its Idempotency-Key. Both add
 // to a figure, so neither may run twice.
@@ -15,26 +11,26 @@ type Adjustment struct {
 	By       time.Duration
 }
 
-// adjust makes a change unless its key has been used.
-func (b *Book) adjust(adjustment Adjustment, change func() error) Outcome {
+// adjust calls do, unless the adjustment's key has been used.
+func (b *Book) adjust(adjustment Adjustment, do func() error) Outcome {
 	if first, known := b.adjustments[adjustment.Key]; known && first == adjustment {
-		return Outcome{}
+		return Outcome{Repeat: true}
 	} else if known {
-		return Outcome{Err: errKeyMeansAnother}
+		return Outcome{Err: errKeyReused}
 	}
-	if err := change(); err != nil {
+	if err := do(); err != nil {
 		return Outcome{Err: err}
 	}
 	b.adjustments[adjustment.Key] = adjustment
-	b.Changes.Adjustments = append(b.Changes.Adjustments, adjustment)
+	b.Writes.Adjustments = append(b.Writes.Adjustments, adjustment)
 	return Outcome{}
 }
 
 // Restock is the command that adds units or, if negative, takes free ones away.
 type Restock struct {
-	Key      string `json:"-"`
-	SKU      string `json:"sku"`
-	Quantity int64  `json:"quantity"`
+	Key      string
+	SKU      string
+	Quantity int64
 }
 
 func (c Restock) needs(n *Needs) { n.Adjustments = append(n.Adjustments, c.Key) }
@@ -54,42 +50,36 @@ func (c Restock) apply(b *Book) Outcome {
 			return err
 		case item.Stock+c.Quantity > maxStock:
 			return Invalid("quantity", "would take the stock past %d", maxStock)
-		case item.Available+c.Quantity < 0:
-			return Refuse(NotEnoughStock, "Only %d units are free to take away.", item.Available)
+		case item.Available()+c.Quantity < 0:
+			return Refuse(NotEnoughStock, "Only %d units are free to take away.", item.Available())
 		}
 		item.Stock += c.Quantity
-		item.Available += c.Quantity
-		b.record("sale.restock", Restock{SKU: sku, Quantity: c.Quantity})
+		b.Writes.Terms = true
 		return nil
 	})
 }
 
-// maxExtension keeps the sum of a sale's extensions far from overflow.
-const maxExtension = 10 * 365 * 24 * time.Hour
-
 // Extend is the command that moves the deadline of every pending order. The
 // ledger stores deadlines less the sale's Extension, so it rewrites no order.
 type Extend struct {
-	Key string   `json:"-"`
-	By  Duration `json:"by"`
+	Key string
+	By  time.Duration
 }
 
 func (c Extend) needs(n *Needs) { n.Adjustments = append(n.Adjustments, c.Key) }
 
 func (c Extend) apply(b *Book) Outcome {
-	if err := checkRange("by", c.By, Duration(time.Second), maxPaymentWindow); err != nil {
+	if err := checkDuration("by", c.By, time.Second, maxPaymentWindow); err != nil {
 		return Outcome{Err: err}
 	}
-	by := time.Duration(c.By)
-	return b.adjust(Adjustment{Key: c.Key, By: by}, func() error {
-		if b.Sale.Extension+by > maxExtension {
+	return b.adjust(Adjustment{Key: c.Key, By: c.By}, func() error {
+		if b.Sale.Extension+c.By > maxExtension {
 			return Invalid("by", "would extend this sale's orders by more than ten years in all")
 		}
-		b.Sale.Extension += by
-		b.record("sale.extend", c)
-		for _, order := range slices.AppendSeq(slices.Clone(b.Changes.Placed), maps.Values(b.orders)) {
+		b.Sale.Extension += c.By
+		for _, order := range b.orders {
 			if order.Status == Pending {
-				order.ExpiresAt = order.ExpiresAt.Add(by)
+				order.ExpiresAt = order.ExpiresAt.Add(c.By)
 			}
 		}
 		return nil

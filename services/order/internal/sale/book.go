@@ -5,20 +5,21 @@ import (
 	"time"
 )
 
-// Command is one change to a sale: Buy, Pay, Cancel, Expire, Restock, Extend or Edit.
+// Command is one step in a sale's life: Buy, Pay, Cancel, Expire, Restock, Extend or Edit.
 type Command interface {
 	// needs names the records that apply will look for.
 	needs(*Needs)
-	// apply changes the book only if it succeeds.
+	// apply alters the book only if it succeeds.
 	apply(*Book) Outcome
 }
 
 // Outcome is the answer to a command.
 type Outcome struct {
 	Err error
-	// Order answers Buy and Cancel, as the whole batch leaves it. Created is false for a repeat.
-	Order   *Order
-	Created bool
+	// Repeat means that the command had taken effect before, and did nothing now.
+	Repeat bool
+	// Order answers Buy and Cancel, as the whole batch leaves it.
+	Order *Order
 	// Payment answers Pay.
 	Payment *Payment
 	// Expiry answers Expire.
@@ -51,27 +52,28 @@ type Records struct {
 	Resumed time.Time
 }
 
-// Changes are what the ledger must store.
-type Changes struct {
+// Writes are what the ledger must store.
+type Writes struct {
 	Placed      []*Order
 	Ended       []*Order
 	Payments    []Payment
 	Adjustments []Adjustment
-	Terms       bool
-	ByOperators []Change
+	Events      []Event
+	// Terms means that more than the sale's counters has changed.
+	Terms bool
 }
 
 // Any reports whether there is anything to store.
-func (c Changes) Any() bool {
-	return c.Terms || len(c.Placed)+len(c.Ended)+len(c.Payments)+len(c.Adjustments) > 0
+func (w *Writes) Any() bool {
+	return w.Terms || len(w.Placed)+len(w.Ended)+len(w.Payments)+len(w.Adjustments) > 0
 }
 
 // Book is a sale and some of its records, at one instant.
 type Book struct {
 	// Sale is nil if there is no such sale. A payment is recorded even then.
-	Sale    *Sale
-	Now     time.Time
-	Changes Changes
+	Sale   *Sale
+	Now    time.Time
+	Writes Writes
 
 	resumed     time.Time
 	orders      map[int64]*Order
@@ -80,7 +82,7 @@ type Book struct {
 	adjustments map[string]Adjustment
 }
 
-// Open starts a Book. It takes s and the records' orders as its own, and changes them.
+// Open starts a Book. It takes s and the records' orders as its own, and alters them.
 func Open(s *Sale, now time.Time, records Records) *Book {
 	b := &Book{
 		Sale: s, Now: now, resumed: records.Resumed,
@@ -89,8 +91,7 @@ func Open(s *Sale, now time.Time, records Records) *Book {
 	}
 	for _, order := range records.Orders {
 		if b.orders[order.ID.Seq] == nil { // it may be needed both by buyer and by sequence
-			b.orders[order.ID.Seq] = order
-			b.byBuyer[order.Buyer] = append(b.byBuyer[order.Buyer], order)
+			b.index(order)
 		}
 	}
 	for _, payment := range records.Payments {
@@ -134,10 +135,15 @@ func (b *Book) Apply(commands []Command) []Outcome {
 			}
 		}
 	}
-	if b.Sale != nil && b.Changes.Any() {
+	if b.Sale != nil && b.Writes.Any() {
 		b.Sale.Version++
 	}
 	return outcomes
+}
+
+func (b *Book) index(order *Order) {
+	b.orders[order.ID.Seq] = order
+	b.byBuyer[order.Buyer] = append(b.byBuyer[order.Buyer], order)
 }
 
 // order finds an order by all of its id.
@@ -148,26 +154,47 @@ func (b *Book) order(id OrderID) *Order {
 	return nil
 }
 
-// end is the one way out of Pending, and so the one place where held units move.
-func (b *Book) end(order *Order, status Status) error {
+// place is the one way in. The order gets its own copy of the price and the terms,
+// so that no later edit can reach it.
+func (b *Book) place(item *Item, buy Buy) *Order {
+	s := b.Sale
+	s.LastSeq++
+	s.LastNonce = buy.Nonce
+	order := &Order{
+		ID: s.LastOrder(), Status: Pending,
+		Buyer: buy.Buyer, Key: buy.Key, Metadata: buy.Metadata,
+		SKU: item.SKU, Quantity: buy.Quantity,
+		UnitPrice: item.Price, Amount: item.Price * buy.Quantity, Currency: s.Currency,
+		CreatedAt: b.Now, ExpiresAt: b.Now.Add(s.PaymentWindow),
+		Grace: s.PaymentGrace, Cap: s.PerBuyerLimit,
+	}
+	item.Held += order.Quantity
+	if order.Amount == 0 {
+		b.release(item, order, Paid, ByBuyer)
+	}
+	b.index(order)
+	b.Writes.Placed = append(b.Writes.Placed, order)
+	return order
+}
+
+// end is the one way out of Pending for an order that is stored.
+func (b *Book) end(order *Order, status Status, by Actor) error {
 	item, err := b.Sale.Item(order.SKU)
-	if err != nil || !item.Matches(order) || order.Quantity > item.Held {
-		return fmt.Errorf("order %s is damaged: it does not match its item", order.ID)
+	if err != nil || !order.AddsUp() || order.Quantity > item.Held {
+		return fmt.Errorf("order %s is damaged: its item, quantity or amount is wrong", order.ID)
 	}
-	item.Held -= order.Quantity
-	if status == Paid {
-		item.Sold += order.Quantity
-	} else {
-		item.Available += order.Quantity
-	}
-	b.stamp(order, status)
-	b.Changes.Ended = append(b.Changes.Ended, order)
+	b.release(item, order, status, by)
+	b.Writes.Ended = append(b.Writes.Ended, order)
 	return nil
 }
 
-func (b *Book) stamp(order *Order, status Status) {
-	order.Status, order.EndedAt, order.Version = status, b.Now, b.Sale.Version+1
+// release is the one place where held units move: to sold, or back on sale.
+func (b *Book) release(item *Item, order *Order, status Status, by Actor) {
+	item.Held -= order.Quantity
 	if status == Paid {
-		order.PaidAt = b.Now
+		item.Sold += order.Quantity
 	}
+	order.Status, order.EndedBy = status, by
+	order.EndedAt, order.Version = b.Now, b.Sale.Version+1
+	b.Writes.Events = append(b.Writes.Events, order.Events()...)
 }

@@ -5,9 +5,9 @@ import "time"
 // Cancel is the command that gives a pending order's units back.
 type Cancel struct {
 	Order OrderID
-	// Buyer must be the order's, unless Staff is set.
+	By    Actor
+	// Buyer must be the order's, unless staff cancel it.
 	Buyer string
-	Staff bool
 }
 
 func (c Cancel) needs(n *Needs) { n.Seqs = append(n.Seqs, c.Order.Seq) }
@@ -15,19 +15,14 @@ func (c Cancel) needs(n *Needs) { n.Seqs = append(n.Seqs, c.Order.Seq) }
 func (c Cancel) apply(b *Book) Outcome {
 	order := b.order(c.Order)
 	switch {
-	case order == nil || !c.Staff && order.Buyer != c.Buyer:
+	case order == nil || c.By != ByStaff && order.Buyer != c.Buyer:
 		return Outcome{Err: ErrOrderNotFound}
-	case order.Status == Pending:
-		if err := b.end(order, Cancelled); err != nil {
-			return Outcome{Err: err}
-		}
-		if c.Staff {
-			b.record("order.cancel", order)
-		}
-	case order.Status != Cancelled:
+	case order.Status == Cancelled:
+		return Outcome{Order: order, Repeat: true}
+	case order.Status != Pending:
 		return Outcome{Err: Refuse(OrderNotPending, "This order is %s.", order.Status)}
 	}
-	return Outcome{Order: order}
+	return Outcome{Order: order, Err: b.end(order, Cancelled, c.By)}
 }
 
 // Expire is the command that expires those of some orders that are due. It is
@@ -44,7 +39,10 @@ type Expiry struct {
 	Damaged map[int64]error
 }
 
-func (c Expire) needs(n *Needs) { n.Seqs, n.Resumed = append(n.Seqs, c.Seqs...), true }
+func (c Expire) needs(n *Needs) {
+	n.Seqs = append(n.Seqs, c.Seqs...)
+	n.Resumed = true
+}
 
 func (c Expire) apply(b *Book) Outcome {
 	expiry := &Expiry{NotYet: map[int64]time.Time{}, Damaged: map[int64]error{}}
@@ -55,7 +53,7 @@ func (c Expire) apply(b *Book) Outcome {
 		}
 		if due := order.DueAt(b.resumed); !b.Now.After(due) {
 			expiry.NotYet[seq] = due
-		} else if err := b.end(order, Expired); err != nil {
+		} else if err := b.end(order, Expired, ByTimer); err != nil {
 			expiry.Damaged[seq] = err
 		} else {
 			expiry.Lateness = append(expiry.Lateness, b.Now.Sub(due))

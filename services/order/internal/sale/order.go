@@ -1,13 +1,13 @@
 package sale
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/hex"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Status is where an order stands. Every status but Pending is final (P5).
@@ -21,30 +21,49 @@ const (
 	Expired   Status = "expired"
 )
 
+// Actor is who ended an order.
+type Actor string
+
+// The actors.
+const (
+	ByBuyer   Actor = "buyer"
+	ByStaff   Actor = "staff"
+	ByPayment Actor = "payment"
+	ByTimer   Actor = "timer"
+)
+
 // Order is units of one item, held for or sold to one buyer.
 type Order struct {
-	ID        OrderID        `json:"id"`
-	Sale      string         `json:"sale"`
-	SKU       string         `json:"sku"`
-	Quantity  int64          `json:"quantity"`
-	Buyer     string         `json:"buyer"`
-	Amount    int64          `json:"amount"`
-	Currency  string         `json:"currency"`
-	Status    Status         `json:"status"`
-	CreatedAt time.Time      `json:"created_at"`
-	ExpiresAt time.Time      `json:"expires_at"`
-	PaymentID string         `json:"payment_id,omitzero"`
-	PaidAt    time.Time      `json:"paid_at,omitzero"`
-	Metadata  jsontext.Value `json:"metadata,omitzero"`
+	ID        OrderID
+	Status    Status
+	Buyer     string
+	Key       string // the Idempotency-Key, or ""
+	Metadata  []byte // the buyer's notes, which the rules never read
+	SKU       string
+	Quantity  int64
+	Amount    int64
+	Currency  string
+	CreatedAt time.Time
+	ExpiresAt time.Time
 
-	// Key is the Idempotency-Key that it was bought with, if any.
-	Key string `json:"-"`
-	// Grace and Cap are the sale's payment_grace and per_buyer_limit when it was bought.
-	Grace time.Duration `json:"-"`
-	Cap   int64         `json:"-"`
-	// EndedAt and Version are the time and the sale's version when it left Pending.
-	EndedAt time.Time `json:"-"`
-	Version int64     `json:"-"`
+	// The item's price, the payment grace and the limit for each buyer, when it was placed.
+	UnitPrice int64
+	Grace     time.Duration
+	Cap       int64
+
+	// These are set once, when it leaves Pending. Version is the sale's.
+	EndedAt   time.Time
+	EndedBy   Actor
+	Version   int64
+	PaymentID string
+}
+
+// HasUnits reports whether the order holds its units or has bought them.
+func (o *Order) HasUnits() bool { return o.Status == Pending || o.Status == Paid }
+
+// AddsUp is false only for an order whose row was damaged.
+func (o *Order) AddsUp() bool {
+	return o.Quantity >= 1 && o.Quantity <= maxPerBuyer && o.Amount == o.Quantity*o.UnitPrice
 }
 
 // DueAt is when a pending order expires. The grace starts again when service
@@ -56,8 +75,18 @@ func (o *Order) DueAt(resumed time.Time) time.Time {
 	return o.ExpiresAt.Add(o.Grace)
 }
 
-// OrderID is written "<sale>.<sequence>.<nonce>". The sale is the shard key, and
-// the nonce keeps the id from being guessed, or reused after a restore.
+// InSequence is orders as they stand now, oldest first.
+func InSequence(orders []*Order) []*Order {
+	copies := make([]*Order, len(orders))
+	for i, order := range orders {
+		copies[i] = new(*order)
+	}
+	slices.SortFunc(copies, func(a, b *Order) int { return cmp.Compare(a.ID.Seq, b.ID.Seq) })
+	return copies
+}
+
+// OrderID is written "<sale>.<sequence>.<nonce>". The nonce keeps the id from
+// being guessed, or reused after a restore.
 type OrderID struct {
 	Sale  string
 	Seq   int64
@@ -74,18 +103,11 @@ func NewNonce() (nonce Nonce) {
 }
 
 func (id OrderID) String() string {
-	text, _ := id.AppendText(nil)
-	return string(text)
+	return id.Sale + "." + strconv.FormatInt(id.Seq, 10) + "." + hex.EncodeToString(id.Nonce[:])
 }
 
-// AppendText implements encoding.TextAppender.
-func (id OrderID) AppendText(text []byte) ([]byte, error) {
-	text = strconv.AppendInt(append(append(text, id.Sale...), '.'), id.Seq, 10)
-	return hex.AppendEncode(append(text, '.'), id.Nonce[:]), nil
-}
-
-// ParseOrderID accepts exactly what String writes.
-func ParseOrderID(text string) (OrderID, bool) {
+// ParseOrderID accepts exactly what String writes. Any other text is no order's.
+func ParseOrderID(text string) (OrderID, error) {
 	saleID, rest, _ := strings.Cut(text, ".")
 	seq, nonce, _ := strings.Cut(rest, ".")
 	id := OrderID{Sale: saleID}
@@ -93,7 +115,7 @@ func ParseOrderID(text string) (OrderID, bool) {
 	decoded, _ := hex.DecodeString(nonce)
 	copy(id.Nonce[:], decoded)
 	if !validID.MatchString(saleID) || id.String() != text {
-		return OrderID{}, false
+		return OrderID{}, ErrOrderNotFound
 	}
-	return id, true
+	return id, nil
 }

@@ -1,13 +1,6 @@
 package sale
 
-import (
-	"cmp"
-	"math"
-	"strings"
-	"time"
-)
-
-const maxCurrencyBytes = 16
+import "time"
 
 // Reason is why a payment must be refunded.
 type Reason string
@@ -21,61 +14,42 @@ const (
 	AmountMismatch Reason = "amount_mismatch"
 )
 
-// Notice is the body of a payment notice.
-type Notice struct {
-	PaymentID string          `json:"payment_id"`
-	OrderID   string          `json:"order_id"`
-	Amount    Optional[int64] `json:"amount"`
-	Currency  string          `json:"currency"`
-}
-
 // Pay is the command that records money taken. It pays one order or becomes a refund due (P5).
 type Pay struct {
-	ID       string `json:"payment_id"`
-	OrderID  string `json:"order_id"` // as the provider sent it, so perhaps not one of ours
-	Amount   int64  `json:"amount"`
-	Currency string `json:"currency"`
+	ID       string
+	OrderID  string // as the provider sent it, so perhaps not one of ours
+	Amount   int64
+	Currency string
 }
 
 // Payment is a recorded Pay. Its Reason is empty if it paid its order.
 type Payment struct {
 	Pay
-	Reason     Reason    `json:"reason"`
-	ReceivedAt time.Time `json:"received_at"`
-	// Sale is empty if OrderID names none.
-	Sale string `json:"-"`
+	Reason     Reason
+	ReceivedAt time.Time
+	SaleNumber int64 // 0 if OrderID names no sale
 }
 
-// Command checks the notice. Some providers write currencies in lower case.
-func (n Notice) Command() (Pay, error) {
-	pay := Pay{ID: n.PaymentID, OrderID: n.OrderID, Amount: n.Amount.Value, Currency: strings.ToUpper(n.Currency)}
-	if err := cmp.Or(CheckID("payment_id", pay.ID), CheckID("order_id", pay.OrderID),
-		checkGiven("amount", n.Amount), checkRange("amount", pay.Amount, 0, math.MaxInt64)); err != nil {
-		return pay, err
-	}
-	if pay.Currency == "" || len(pay.Currency) > maxCurrencyBytes {
-		return pay, Invalid("currency", "must be a code such as USD")
-	}
-	return pay, nil
-}
+var errPaymentConflict = Refuse(PaymentConflict,
+	"This payment_id was recorded with another order_id, amount or currency.")
 
 func (c Pay) needs(n *Needs) {
 	n.Payments = append(n.Payments, c.ID)
-	if id, ok := ParseOrderID(c.OrderID); ok {
+	if id, err := ParseOrderID(c.OrderID); err == nil {
 		n.Seqs = append(n.Seqs, id.Seq)
 	}
 }
 
 func (c Pay) apply(b *Book) Outcome {
 	if first, known := b.payments[c.ID]; known && first.Pay == c {
-		return Outcome{Payment: &first}
+		return Outcome{Payment: &first, Repeat: true}
 	} else if known {
-		return Outcome{Err: Refuse(PaymentConflict, "This payment_id was recorded with another order_id, amount or currency.")}
+		return Outcome{Err: errPaymentConflict}
 	}
 
 	payment := Payment{Pay: c, ReceivedAt: b.Now}
 	if b.Sale != nil {
-		payment.Sale = b.Sale.ID
+		payment.SaleNumber = b.Sale.Number
 	}
 	id, _ := ParseOrderID(c.OrderID)
 	switch order := b.order(id); {
@@ -90,12 +64,13 @@ func (c Pay) apply(b *Book) Outcome {
 	case order.Amount != c.Amount || order.Currency != c.Currency:
 		payment.Reason = AmountMismatch
 	default: // however late: its units are still held
-		if err := b.end(order, Paid); err != nil {
+		if err := b.end(order, Paid, ByPayment); err != nil {
 			return Outcome{Err: err}
 		}
 		order.PaymentID = c.ID
 	}
 	b.payments[c.ID] = payment
-	b.Changes.Payments = append(b.Changes.Payments, payment)
+	b.Writes.Payments = append(b.Writes.Payments, payment)
+	b.Writes.Events = append(b.Writes.Events, payment.Events()...)
 	return Outcome{Payment: &payment}
 }

@@ -1,9 +1,6 @@
 package sale
 
-import (
-	"cmp"
-	"fmt"
-)
+import "fmt"
 
 // Code names a refusal. Clients rely on these.
 type Code string
@@ -11,7 +8,6 @@ type Code string
 // The codes.
 const (
 	InvalidRequest       Code = "invalid_request"
-	Unauthenticated      Code = "unauthenticated"
 	SaleNotFound         Code = "sale_not_found"
 	ItemNotFound         Code = "item_not_found"
 	OrderNotFound        Code = "order_not_found"
@@ -26,23 +22,19 @@ const (
 	OrderNotPending      Code = "order_not_pending"
 	PaymentConflict      Code = "payment_conflict"
 	SaleExists           Code = "sale_exists"
-	TooLarge             Code = "too_large"
 	IdempotencyKeyReused Code = "idempotency_key_reused"
-	RateLimited          Code = "rate_limited"
 )
 
 // Refusal is an error that is meant for the caller. Any other error is ours.
 type Refusal struct {
-	Code   Code   `json:"code"`
-	Detail string `json:"detail"`
-	// Field is what an invalid_request is about, such as items[0].price.
-	Field string `json:"field,omitzero"`
-	// Orders are the buyer's, with limit_reached.
-	Orders []Order `json:"orders,omitzero"`
-	// MayReturn is set with sold_out, and true while units are held.
-	MayReturn *bool `json:"may_return,omitzero"`
-	// Level is the rule's, with rate_limited.
-	Level Level `json:"level,omitzero"`
+	Code   Code
+	Detail string
+	// Field is what an InvalidRequest is about, such as items[0].price.
+	Field string
+	// Orders are the buyer's, with LimitReached.
+	Orders []*Order
+	// MayReturn comes with SoldOut while units are held.
+	MayReturn bool
 }
 
 func (r *Refusal) Error() string { return string(r.Code) + ": " + r.Detail }
@@ -52,16 +44,17 @@ func Refuse(code Code, format string, args ...any) *Refusal {
 	return &Refusal{Code: code, Detail: fmt.Sprintf(format, args...)}
 }
 
-// Invalid is an invalid_request that names its field or, with "", is about the whole body.
+// Invalid is an InvalidRequest that names its field.
 func Invalid(field, format string, args ...any) *Refusal {
-	return &Refusal{Code: InvalidRequest, Field: field, Detail: cmp.Or(field, "The body") + " " + fmt.Sprintf(format, args...) + "."}
+	return &Refusal{Code: InvalidRequest, Field: field, Detail: field + " " + fmt.Sprintf(format, args...) + "."}
 }
 
 // Exists is the refusal of a second sale with this id.
 func Exists(id string) *Refusal { return Refuse(SaleExists, "A sale with the id %q exists.", id) }
 
-// The refusals that several packages make.
+// The refusals that are made in several places.
 var (
 	ErrSaleNotFound  = Refuse(SaleNotFound, "There is no such sale.")
 	ErrOrderNotFound = Refuse(OrderNotFound, "There is no such order.")
+	errKeyReused     = Refuse(IdempotencyKeyReused, "This Idempotency-Key was used for a different request.")
 )

@@ -1,70 +1,59 @@
-// Package sale is the rules of a flash sale. It does no I/O and reads no clock:
-// the ledger loads a Book under the sale's row lock, applies commands to it, and
-// stores what changed.
+// Package sale is the rules of a flash sale. It does no I/O, reads no clock, and
+// knows neither the API's JSON nor MySQL's columns. The ledger opens a Book under
+// the sale's row lock, applies commands to it, and stores what they wrote.
 package sale
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
+	"strconv"
 	"time"
 )
 
-var validID = regexp.MustCompile(`^[a-z0-9_-]{1,64}$`)
-
 // Sale is a sale's terms and stock at one version.
 type Sale struct {
-	ID       string `json:"id"`
-	Currency string `json:"currency"`
+	// ID is the operator's choice. Number is ours, and no other sale ever gets it.
+	ID       string
+	Number   int64
+	Currency string
+	Drill    bool
 	Terms
-	Drill bool   `json:"drill"`
-	Items []Item `json:"items"`
+	Items []Item
 
 	// Version rises with every transaction that changes the sale.
-	Version int64 `json:"-"`
+	Version int64
 	// LastSeq and LastNonce are those of its newest order.
-	LastSeq   int64 `json:"-"`
-	LastNonce Nonce `json:"-"`
+	LastSeq   int64
+	LastNonce Nonce
 	// Extension is the sum of all Extend commands.
-	Extension time.Duration `json:"-"`
+	Extension time.Duration
 }
 
-// LastOrder is the id of the newest order.
-func (s *Sale) LastOrder() OrderID { return OrderID{Sale: s.ID, Seq: s.LastSeq, Nonce: s.LastNonce} }
-
-// Terms are the parts of a sale that an operator can edit.
+// Terms are the parts of a sale that an Edit can change.
 type Terms struct {
-	Name string `json:"name"`
-	Schedule
-	PaymentWindow   Duration `json:"payment_window"`
-	PaymentGrace    Duration `json:"payment_grace"`
-	PerBuyerLimit   int64    `json:"per_buyer_limit"`
-	MaxLapsedOrders int64    `json:"max_lapsed_orders"`
-	Limits          []Limit  `json:"limits,omitzero"`
+	Name            string
+	StartsAt        time.Time
+	EndsAt          time.Time // zero means never
+	Paused          bool
+	PaymentWindow   time.Duration
+	PaymentGrace    time.Duration
+	PerBuyerLimit   int64
+	MaxLapsedOrders int64
+	Limits          []Limit
 }
 
-// Schedule says when a sale takes purchases. A zero EndsAt means never.
-type Schedule struct {
-	StartsAt time.Time `json:"starts_at"`
-	EndsAt   time.Time `json:"ends_at,omitzero"`
-	Paused   bool      `json:"paused"`
-}
-
-// Item is one thing on sale. Stock is always Available + Held + Sold (P1).
+// Item is one thing on sale.
 type Item struct {
-	SKU       string `json:"sku"`
-	Name      string `json:"name"`
-	Price     int64  `json:"price"`
-	Stock     int64  `json:"stock"`
-	Available int64  `json:"available"`
-	Held      int64  `json:"held"`
-	Sold      int64  `json:"sold"`
+	SKU   string
+	Name  string
+	Price int64
+	Stock int64
+	Held  int64 // by pending orders
+	Sold  int64
 }
 
-// Matches reports whether order could have been placed for this item.
-func (i *Item) Matches(order *Order) bool {
-	return order.SKU == i.SKU && order.Quantity >= 1 && order.Quantity <= maxPerBuyer && order.Amount == order.Quantity*i.Price
-}
+// Available is the units that can be bought now (P1).
+func (i *Item) Available() int64 { return i.Stock - i.Held - i.Sold }
 
 // State is where a sale stands in its schedule.
 type State string
@@ -78,7 +67,7 @@ const (
 )
 
 // State is the state at now.
-func (s Schedule) State(now time.Time) State {
+func (s *Sale) State(now time.Time) State {
 	switch {
 	case !s.EndsAt.IsZero() && !now.Before(s.EndsAt):
 		return StateEnded
@@ -90,6 +79,13 @@ func (s Schedule) State(now time.Time) State {
 		return StateOpen
 	}
 }
+
+// UniqueName names what is cached of the sale. The number sets it apart from an
+// earlier sale of its id, and the id from a sale of a database that was replaced.
+func (s *Sale) UniqueName() string { return s.ID + "." + strconv.FormatInt(s.Number, 10) }
+
+// LastOrder is the id of the newest order.
+func (s *Sale) LastOrder() OrderID { return OrderID{Sale: s.ID, Seq: s.LastSeq, Nonce: s.LastNonce} }
 
 // Item returns the item with this SKU, or an item_not_found refusal.
 func (s *Sale) Item(sku string) (*Item, error) {

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/seckill-go/seckill/internal/duration"
 	"github.com/seckill-go/seckill/internal/program"
 	"github.com/seckill-go/seckill/pkg/client"
-	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
 
 // aboutSale is a command whose first argument is a sale.
@@ -103,7 +103,7 @@ func (c saleRestock) Run(ctx context.Context, out program.Output) error {
 
 type saleExtend struct {
 	aboutSale
-	By sale.Duration `arg:"" help:"How much longer, such as 10m or 1h30m."`
+	By duration.Text `arg:"" help:"How much longer, such as 10m or 1h30m."`
 	once
 }
 

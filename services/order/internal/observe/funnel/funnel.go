@@ -32,7 +32,7 @@ type Funnel struct {
 	namespace, instance string
 
 	mu      sync.Mutex
-	tallies map[string]*tally // by sale
+	tallies map[int64]*tally // by sale number
 
 	// Only Flush uses these. A report is sent unchanged until Redis has answered,
 	// so that it counts once. Meanwhile the tallies go on counting.
@@ -49,7 +49,7 @@ type tally struct {
 
 // New returns a Funnel.
 func New(client redis.UniversalClient, namespace string) *Funnel {
-	return &Funnel{client: client, namespace: namespace, instance: rand.Text(), tallies: map[string]*tally{}, unsent: map[string][]any{}}
+	return &Funnel{client: client, namespace: namespace, instance: rand.Text(), tallies: map[int64]*tally{}, unsent: map[string][]any{}}
 }
 
 // Purchase is a purchase that has been answered.
@@ -85,10 +85,10 @@ func (f *Funnel) Saw(s *sale.Sale) {
 }
 
 func (f *Funnel) tallyOf(s *sale.Sale) *tally {
-	t := f.tallies[s.ID]
+	t := f.tallies[s.Number]
 	if t == nil {
 		t = &tally{newest: s, addresses: frequent{}, buyers: frequent{}}
-		f.tallies[s.ID] = t
+		f.tallies[s.Number] = t
 	} else if s.Version > t.newest.Version {
 		t.newest = s
 	}
@@ -103,22 +103,22 @@ func (f *Funnel) Flush(ctx context.Context) error {
 	}
 	f.mu.Lock()
 	tallies := f.tallies
-	f.tallies = map[string]*tally{}
+	f.tallies = map[int64]*tally{}
 	f.mu.Unlock()
 	f.reports++
-	for saleID, t := range tallies {
-		f.unsent[saleID] = t.report(f.reports)
+	for _, t := range tallies {
+		f.unsent[t.newest.UniqueName()] = t.report(f.reports)
 	}
 	return f.send(ctx)
 }
 
 func (f *Funnel) send(ctx context.Context) error {
-	for saleID, report := range f.unsent {
-		keys := append(f.keys(saleID), f.key(saleID, "from:"+f.instance))
+	for saleName, report := range f.unsent {
+		keys := append(f.keys(saleName), f.key(saleName, "from:"+f.instance))
 		if err := lua.FunnelAdd.Run(ctx, f.client, keys, report...).Err(); err != nil {
 			return err
 		}
-		delete(f.unsent, saleID)
+		delete(f.unsent, saleName)
 	}
 	return nil
 }
@@ -139,10 +139,10 @@ func (t *tally) report(number int64) []any {
 	return args
 }
 
-func (f *Funnel) keys(saleID string) []string {
-	return []string{f.key(saleID, "points"), f.key(saleID, "addresses"), f.key(saleID, "buyers")}
+func (f *Funnel) keys(saleName string) []string {
+	return []string{f.key(saleName, "points"), f.key(saleName, "addresses"), f.key(saleName, "buyers")}
 }
 
-func (f *Funnel) key(saleID, name string) string {
-	return f.namespace + ":funnel:{" + saleID + "}:" + name
+func (f *Funnel) key(saleName, name string) string {
+	return f.namespace + ":funnel:{" + saleName + "}:" + name
 }

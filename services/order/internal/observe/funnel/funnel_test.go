@@ -16,13 +16,13 @@ import (
 func TestMain(m *testing.M) { servertest.Main(m) }
 
 func saleAt(version, available int64) *sale.Sale {
-	return &sale.Sale{ID: "s", Version: version, Items: []sale.Item{{Available: available}, {Sold: 1e14}}}
+	return &sale.Sale{ID: "s", Number: 1, Version: version, Items: []sale.Item{{Stock: available}, {Stock: 1e14, Sold: 1e14}}}
 }
 
 func flushAndRead(t *testing.T, f *Funnel) Live {
 	t.Helper()
 	servertest.Check(t, f.Flush(t.Context()))
-	live, err := f.Read(t.Context(), "s")
+	live, err := f.Read(t.Context(), saleAt(0, 0))
 	servertest.Check(t, err)
 	return live
 }
@@ -68,7 +68,7 @@ func TestMemoryIsBoundedAndTheLoudestIsFound(t *testing.T) {
 	client := servertest.Redis(t, servertest.RedisURL(t))
 	f, ctx, s := New(client, servertest.Namespace()), t.Context(), saleAt(1, 0)
 	for second := range 2 * keptPoints { // a long sale, long ago
-		servertest.Check(t, client.RPush(ctx, f.key("s", "points"), fmt.Sprint(second, " 1 0 0 0 7")).Err())
+		servertest.Check(t, client.RPush(ctx, f.key("s.1", "points"), fmt.Sprint(second, " 1 0 0 0 7")).Err())
 	}
 	const rounds, perRound = 20, 5000
 	var live Live
@@ -80,7 +80,7 @@ func TestMemoryIsBoundedAndTheLoudestIsFound(t *testing.T) {
 			}
 			f.Count(s, Purchase{Buyer: who, Address: who, End: RefusedInMemory})
 		}
-		if held := len(f.tallies["s"].buyers); held > frequentSize {
+		if held := len(f.tallies[1].buyers); held > frequentSize {
 			t.Fatalf("%d buyers are in memory", held)
 		}
 		live = flushAndRead(t, f)
@@ -92,7 +92,7 @@ func TestMemoryIsBoundedAndTheLoudestIsFound(t *testing.T) {
 	if live.Funnel[Arrived] != all+7 || live.LastMinute[Arrived] != all {
 		t.Errorf("in all %v, in the last minute %v", live.Funnel, live.LastMinute)
 	}
-	if members := client.ZCard(ctx, f.key("s", "buyers")).Val(); members != keptRefused || len(live.History) != keptPoints {
+	if members := client.ZCard(ctx, f.key("s.1", "buyers")).Val(); members != keptRefused || len(live.History) != keptPoints {
 		t.Errorf("Redis has %d buyers and %d points", members, len(live.History))
 	}
 	for _, key := range client.Keys(ctx, f.namespace+"*").Val() {

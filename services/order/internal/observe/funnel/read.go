@@ -39,7 +39,7 @@ type Stock struct {
 // StockOf sums the items of s.
 func StockOf(s *sale.Sale) (sum Stock) {
 	for _, item := range s.Items {
-		sum = Stock{sum.Available + item.Available, sum.Held + item.Held, sum.Sold + item.Sold}
+		sum = Stock{sum.Available + item.Available(), sum.Held + item.Held, sum.Sold + item.Sold}
 	}
 	return sum
 }
@@ -51,8 +51,8 @@ type Refused struct {
 }
 
 // Read reads what all instances have reported of a sale.
-func (f *Funnel) Read(ctx context.Context, saleID string) (live Live, err error) {
-	reply, err := lua.FunnelRead.Run(ctx, f.client, f.keys(saleID), shownRefused).Slice()
+func (f *Funnel) Read(ctx context.Context, s *sale.Sale) (live Live, err error) {
+	reply, err := lua.FunnelRead.Run(ctx, f.client, f.keys(s.UniqueName()), shownRefused).Slice()
 	if err != nil {
 		return live, fmt.Errorf("read the funnel: %w", err)
 	}

@@ -16,7 +16,6 @@ var (
 	LedgerPurchases   = promauto.NewHistogram(prometheus.HistogramOpts{
 		Name: "seckill_ledger_purchases", Help: "Purchases in each ledger transaction that had any.", Buckets: prometheus.ExponentialBuckets(1, 2, 11),
 	})
-	Guesses         = counters("ledger_guesses_total", "Transactions decided before they had the sale's lock, by whether MySQL found the guess right or wrong.", "result")
 	OrdersPlaced    = counters("orders_placed_total", "Orders committed.").WithLabelValues()
 	MySQLReads      = counters("mysql_reads_total", "Round trips to MySQL for public requests, outside the ledger's transactions.", "of")
 	EventsPublished = counters("events_published_total", "Events that RabbitMQ confirmed, repeats and replays included.", "type")

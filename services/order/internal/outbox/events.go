@@ -1,0 +1,114 @@
+package outbox
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/seckill-go/seckill/internal/database"
+	"github.com/seckill-go/seckill/internal/events"
+	"github.com/seckill-go/seckill/internal/lease"
+	"github.com/seckill-go/seckill/pkg/mq"
+	"github.com/seckill-go/seckill/services/order/internal/api/wire"
+	"github.com/seckill-go/seckill/services/order/internal/ledger"
+	"github.com/seckill-go/seckill/services/order/internal/observe/metrics"
+	"github.com/seckill-go/seckill/services/order/internal/sale"
+)
+
+// eventGroup is events of one type in one sale.
+type eventGroup struct {
+	eventType sale.EventType
+	saleID    string
+	drill     bool
+}
+
+// eventRow is a row of outbox_events.
+type eventRow struct {
+	eventGroup
+	seqs     []int64
+	payments []string
+}
+
+// RelayEvents publishes events until ctx ends.
+func (o Outbox) RelayEvents(ctx context.Context, log *slog.Logger) {
+	lease.Loop[eventRow]{
+		Name: "relay of events", DB: o.Ledger.DB, Term: leaseTerm,
+		Notifier: &o.Ledger.NewEvents, Interval: 50 * time.Millisecond, PollInterval: time.Second,
+		Table: "outbox_events", DueColumn: "publish_at", Key: "number = ?",
+		// Subqueries, since a join would lock the sale's row.
+		Select: `SELECT e.number, e.type, e.seqs, e.payments,
+				COALESCE((SELECT id FROM sales s WHERE s.number = e.sale_number), ''),
+				COALESCE((SELECT drill FROM sales s WHERE s.number = e.sale_number), FALSE)
+			FROM outbox_events e FORCE INDEX (by_publish)
+			WHERE replay IN (FALSE, TRUE) AND publish_at <= NOW(6)
+			ORDER BY replay, publish_at`,
+		Scan: func(rows *sql.Rows) (r eventRow, key []any, err error) {
+			var number int64
+			err = rows.Scan(&number, &r.eventType, database.JSON(&r.seqs), database.JSON(&r.payments), &r.saleID, &r.drill)
+			return r, []any{number}, err
+		},
+		// RabbitMQ confirms this many well within a lease.
+		Room: func(context.Context) int { return 1000 },
+		Size: func(r eventRow) int { return len(r.seqs) + len(r.payments) },
+		Work: o.publishEvents,
+		// By key, never by range: a row with a lower number may commit later.
+		Finish: `DELETE e FROM outbox_events e FORCE INDEX (PRIMARY) WHERE`,
+	}.Run(ctx, log)
+}
+
+func (o Outbox) publishEvents(ctx context.Context, rows []eventRow) error {
+	built, err := o.buildEvents(ctx, rows)
+	if err != nil {
+		return fmt.Errorf("read events: %w", err)
+	}
+	var messages []mq.Event
+	for _, event := range built {
+		message, err := event.Encode()
+		if err == nil {
+			messages = append(messages, message)
+			continue
+		}
+		// A damaged row must not hold back the events around it.
+		reason := fmt.Sprintf("%s cannot be written: %v. Mend the order's row, replay the sale's events, and discard this.",
+			event.Type, err)
+		if err := o.Broker.Park(ctx, events.Dispatch.Queue, []byte(event.Subject), reason); err != nil {
+			return err
+		}
+	}
+	if err := o.Broker.Announce(ctx, messages...); err != nil {
+		return err
+	}
+	for _, message := range messages {
+		metrics.EventsPublished.WithLabelValues(message.Topic).Inc()
+	}
+	return nil
+}
+
+// buildEvents reads what the rows name, in one round trip.
+func (o Outbox) buildEvents(ctx context.Context, rows []eventRow) (built []wire.Event, err error) {
+	merged := map[eventGroup]sale.Needs{}
+	for _, row := range rows {
+		needs := merged[row.eventGroup]
+		needs.Seqs, needs.Payments = append(needs.Seqs, row.seqs...), append(needs.Payments, row.payments...)
+		merged[row.eventGroup] = needs
+	}
+	var read ledger.Trip
+	found := map[eventGroup]*sale.Records{}
+	for group, needs := range merged {
+		found[group] = new(sale.Records)
+		read.ReadOrders(group.saleID, nil, needs.Seqs, &found[group].Orders)
+		read.ReadPayments(needs.Payments, &found[group].Payments)
+	}
+	err = read.Run(ctx, o.Ledger.DB)
+	for group, records := range found {
+		for _, order := range records.Orders {
+			built = append(built, wire.OrderEvent(group.eventType, order.AsOf(group.eventType), group.drill))
+		}
+		for _, payment := range records.Payments {
+			built = append(built, wire.RefundEvent(group.eventType, payment, group.drill))
+		}
+	}
+	return built, err
+}
