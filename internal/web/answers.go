@@ -1,9 +1,8 @@
 package web
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
-	"io"
 	"net/http"
 
 	"github.com/go-json-experiment/json"
@@ -31,9 +30,9 @@ func Unauthenticated(detail string) *Problem {
 	return &Problem{Status: http.StatusUnauthorized, Code: "unauthenticated", Detail: detail}
 }
 
-// Invalid is a 400 that names its field.
+// Invalid is a 400 that names its field or, with "", is about the whole body.
 func Invalid(field, format string, args ...any) *Problem {
-	detail := field + " " + fmt.Sprintf(format, args...) + "."
+	detail := cmp.Or(field, "The body") + " " + fmt.Sprintf(format, args...) + "."
 	return &Problem{Status: http.StatusBadRequest, Code: "invalid_request", Field: field, Detail: detail}
 }
 
@@ -42,21 +41,7 @@ var (
 		"Retry it, with the same Idempotency-Key.")
 	errNoRoute = &Problem{Status: http.StatusNotFound, Code: "route_not_found",
 		Detail: "This listener has no such path. The public API, the admin API and dispatch each have a port."}
-	errBodyCut = &Problem{Status: http.StatusBadRequest, Code: "invalid_request",
-		Detail: "The body did not arrive whole."}
 )
-
-// ReadBody reads a body of at most limit bytes.
-func ReadBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
-	if _, over := errors.AsType[*http.MaxBytesError](err); over {
-		return nil, &Problem{Status: http.StatusRequestEntityTooLarge, Code: "too_large",
-			Detail: fmt.Sprintf("The body must be at most %d KiB.", limit>>10)}
-	} else if err != nil {
-		return nil, errBodyCut
-	}
-	return body, nil
-}
 
 // Encode is an answer's body. An audit or a dead letter may quote bytes that are not UTF-8.
 func Encode(answer any) ([]byte, error) {

@@ -105,6 +105,10 @@ func (router *Router) serve(name string, handle Handler) http.Handler {
 // refuse answers with err's refusal. Any other error is ours: it is logged, at
 // most once a second, and the caller hears only "unavailable".
 func (router *Router) refuse(w http.ResponseWriter, r *http.Request, err error) (code string) {
+	if _, begun := errors.AsType[cutShort](err); begun {
+		router.log.Warn("an answer failed midway", "route", r.Pattern, "error", err)
+		panic(http.ErrAbortHandler) // a cut connection, so that nobody takes half of it for all
+	}
 	if router.Refuse != nil {
 		if code = router.Refuse(w, err); code != "" {
 			return code

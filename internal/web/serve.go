@@ -50,13 +50,13 @@ func WithTimeout(timeout time.Duration, handle Handler) Handler {
 	return func(_ context.Context, w http.ResponseWriter, r *http.Request) error {
 		ctx, cancel := context.WithTimeout(r.Context(), timeout)
 		defer cancel()
-		ExtendWriteTimeout(w, timeout)
+		extendWriteTimeout(w, timeout)
 		return handle(ctx, w, r)
 	}
 }
 
-// ExtendWriteTimeout starts the time that a caller has to read its answer again, after a wait.
-func ExtendWriteTimeout(w http.ResponseWriter, wait time.Duration) {
+// extendWriteTimeout starts the time that a caller has to read its answer again, after a wait.
+func extendWriteTimeout(w http.ResponseWriter, wait time.Duration) {
 	// It fails only if the connection is closed, which the next write says too.
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(wait + writeTimeout))
 }

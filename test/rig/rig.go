@@ -58,6 +58,8 @@ type Deployment struct {
 	DB *sql.DB
 
 	DSN, RedisURL, AMQPURL, Namespace string
+	// Programs, if set, is a folder of another release's programs to run.
+	Programs string
 }
 
 // Unmigrated is a deployment on the shared servers, with an empty database.
@@ -108,7 +110,8 @@ func (d *Deployment) Spawn(overrides []string, args ...string) *servers.Process 
 // SpawnProgram is Spawn for any of the programs.
 func (d *Deployment) SpawnProgram(program string, overrides []string, args ...string) *servers.Process {
 	d.t.Helper()
-	process, err := servers.Spawn(filepath.Join(d.t.TempDir(), "output"), d.environment(overrides), filepath.Join(programs, program), args...)
+	path := filepath.Join(cmp.Or(d.Programs, programs), program)
+	process, err := servers.Spawn(filepath.Join(d.t.TempDir(), "output"), d.environment(overrides), path, args...)
 	servertest.Check(d.t, err)
 	d.t.Cleanup(func() {
 		process.Kill()

@@ -24,7 +24,7 @@ func (a *API) listOrders(ctx context.Context, w http.ResponseWriter, r *http.Req
 		return err
 	}
 	if q.CSV {
-		return streamCSV(w, r, a.Log, r.PathValue("sale")+"-orders", list, orderColumns, orderRow)
+		return ordersCSV.Stream(w, r, r.PathValue("sale")+"-orders", list.Walk)
 	}
 	orders, err := list.Page(ctx, &sale.Order{ID: sale.OrderID{Seq: q.After.Number}}, q.Limit+1)
 	if err != nil {
@@ -59,7 +59,7 @@ func (a *API) listRefunds(ctx context.Context, w http.ResponseWriter, r *http.Re
 		return err
 	}
 	if q.CSV {
-		return streamCSV(w, r, a.Log, "refunds", list, refundColumns, refundRow)
+		return refundsCSV.Stream(w, r, "refunds", list.Walk)
 	}
 	refunds, err := list.Page(ctx, sale.Payment{SaleNumber: q.After.Number, Pay: sale.Pay{ID: q.After.Text}}, q.Limit+1)
 	if err != nil {

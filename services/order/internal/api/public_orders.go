@@ -25,7 +25,7 @@ func (a *API) buy(ctx context.Context, w http.ResponseWriter, r *http.Request) e
 		return err
 	}
 	var purchase wire.Purchase
-	if err := wire.Decode(body, &purchase, wire.Strictly); err != nil {
+	if err := web.Decode(body, &purchase, web.Strictly); err != nil {
 		return err
 	}
 	key, err := idempotencyKey(r, false)
@@ -83,7 +83,7 @@ func (a *API) pay(ctx context.Context, w http.ResponseWriter, r *http.Request) e
 		return err
 	}
 	var notice wire.Notice
-	if err := wire.Decode(body, &notice); err != nil {
+	if err := web.Decode(body, &notice); err != nil {
 		return err
 	}
 	pay, err := notice.Command()

@@ -5,7 +5,6 @@ import (
 	"strconv"
 
 	"github.com/seckill-go/seckill/internal/web"
-	"github.com/seckill-go/seckill/services/order/internal/api/wire"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
 
@@ -33,7 +32,7 @@ func decodeAdmin(w http.ResponseWriter, r *http.Request, into any) error {
 	if err != nil {
 		return err
 	}
-	return wire.Decode(body, into, wire.Strictly)
+	return web.Decode(body, into, web.Strictly)
 }
 
 // decodeWithDryRun also reads dry_run, which asks for the answer without the change.

@@ -30,7 +30,7 @@ type audit struct {
 	problems []Problem
 	kinds    map[string]int
 
-	orders, paid int64            // paid counts only those whose payment is right
+	orders, paid int64            // paid leaves out free orders
 	held, sold   map[string]int64 // by SKU
 	buyers       buyers
 }
@@ -63,7 +63,7 @@ func Run(ctx context.Context, l *ledger.Ledger, saleID string) ([]Problem, error
 	if err := a.checkBuyers(ctx); err != nil {
 		return nil, err
 	}
-	err = a.checkPayments(ctx, l)
+	err = a.checkPayments(ctx)
 	return a.problems, err
 }
 
@@ -84,6 +84,9 @@ func (a *audit) checkOrder(order *sale.Order) {
 	switch order.Status {
 	case sale.Paid:
 		a.sold[order.SKU] += order.Quantity
+		if order.Amount > 0 {
+			a.paid++
+		}
 	case sale.Pending:
 		a.held[order.SKU] += order.Quantity
 		if a.Now.Sub(order.DueAt(a.resumed)) > maxLateness {

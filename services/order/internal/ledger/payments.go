@@ -46,7 +46,7 @@ func (t *Trip) insertPayments(payments []sale.Payment) {
 // drills, and the payments that name no sale.
 type PaymentQuery struct {
 	SaleNumber int64
-	Refund     string // none, due or done
+	Refund     string // due or done
 }
 
 // Page implements Query, in order of sale number and payment id.

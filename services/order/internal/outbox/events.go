@@ -17,18 +17,13 @@ import (
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
 
-// eventGroup is events of one type in one sale.
-type eventGroup struct {
-	eventType sale.EventType
-	saleID    string
-	drill     bool
-}
-
 // eventRow is a row of outbox_events.
 type eventRow struct {
-	eventGroup
+	kind     sale.EventType
 	seqs     []int64
 	payments []string
+	saleID   string
+	drill    bool
 }
 
 // RelayEvents publishes events until ctx ends.
@@ -46,7 +41,7 @@ func (o Outbox) RelayEvents(ctx context.Context, log *slog.Logger) {
 			ORDER BY replay, publish_at`,
 		Scan: func(rows *sql.Rows) (r eventRow, key []any, err error) {
 			var number int64
-			err = rows.Scan(&number, &r.eventType, database.JSON(&r.seqs), database.JSON(&r.payments), &r.saleID, &r.drill)
+			err = rows.Scan(&number, &r.kind, database.JSON(&r.seqs), database.JSON(&r.payments), &r.saleID, &r.drill)
 			return r, []any{number}, err
 		},
 		// RabbitMQ confirms this many well within a lease.
@@ -88,26 +83,19 @@ func (o Outbox) publishEvents(ctx context.Context, rows []eventRow) error {
 
 // buildEvents reads what the rows name, in one round trip.
 func (o Outbox) buildEvents(ctx context.Context, rows []eventRow) (built []wire.Event, err error) {
-	merged := map[eventGroup]sale.Needs{}
-	for _, row := range rows {
-		needs := merged[row.eventGroup]
-		needs.Seqs, needs.Payments = append(needs.Seqs, row.seqs...), append(needs.Payments, row.payments...)
-		merged[row.eventGroup] = needs
-	}
 	var read ledger.Trip
-	found := map[eventGroup]*sale.Records{}
-	for group, needs := range merged {
-		found[group] = new(sale.Records)
-		read.ReadOrders(group.saleID, nil, needs.Seqs, &found[group].Orders)
-		read.ReadPayments(needs.Payments, &found[group].Payments)
+	found := make([]sale.Records, len(rows))
+	for i, row := range rows {
+		read.ReadOrders(row.saleID, nil, row.seqs, &found[i].Orders)
+		read.ReadPayments(row.payments, &found[i].Payments)
 	}
 	err = read.Run(ctx, o.Ledger.DB)
-	for group, records := range found {
-		for _, order := range records.Orders {
-			built = append(built, wire.OrderEvent(group.eventType, order.AsOf(group.eventType), group.drill))
+	for i, row := range rows {
+		for _, order := range found[i].Orders {
+			built = append(built, wire.OrderEvent(row.kind, order.AsOf(row.kind), row.drill))
 		}
-		for _, payment := range records.Payments {
-			built = append(built, wire.RefundEvent(group.eventType, payment, group.drill))
+		for _, payment := range found[i].Payments {
+			built = append(built, wire.RefundEvent(row.kind, payment, row.drill))
 		}
 	}
 	return built, err

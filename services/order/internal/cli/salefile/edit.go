@@ -10,8 +10,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/seckill-go/seckill/internal/web"
 	"github.com/seckill-go/seckill/pkg/client"
-	"github.com/seckill-go/seckill/services/order/internal/api/wire"
 )
 
 // fixed is what no edit changes, and the rest of the file.
@@ -35,7 +35,7 @@ type fixed struct {
 func (f *File) fixed() (given fixed, err error) {
 	err = json.Unmarshal(f.JSON, &given)
 	if bad, ok := errors.AsType[*json.SemanticError](err); ok {
-		field := wire.FieldName(bad.JSONPointer)
+		field := web.FieldName(bad.JSONPointer)
 		return given, f.Blame(field, field+" is of the wrong type.")
 	}
 	return given, err

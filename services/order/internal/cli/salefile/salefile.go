@@ -14,7 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/seckill-go/seckill/services/order/internal/api/wire"
+	"github.com/seckill-go/seckill/internal/web"
 )
 
 // maxBytes is what the admin API takes.
@@ -84,7 +84,7 @@ const (
 
 // note keeps the line on which a field starts.
 func (f *File) note(pointer jsontext.Pointer, line int) {
-	if field := wire.FieldName(pointer); f.lines[field] == 0 {
+	if field := web.FieldName(pointer); f.lines[field] == 0 {
 		f.lines[field] = line
 	}
 }

@@ -1,28 +1,48 @@
-package wire
+package web
 
 import (
 	"bytes"
 	"encoding"
 	"errors"
+	"fmt"
+	"io"
+	"net/http"
 	"reflect"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
+
+// ReadBody reads a body of at most limit bytes.
+func ReadBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		return nil, &Problem{Status: http.StatusRequestEntityTooLarge, Code: "too_large",
+			Detail: fmt.Sprintf("The body must be at most %d KiB.", limit>>10)}
+	} else if err != nil {
+		return nil, Invalid("", "did not arrive whole")
+	}
+	return body, nil
+}
+
+// Nullable is a member for which null has a meaning of its own.
+type Nullable interface{ UnmarshalNull() }
 
 // Strictly refuses unknown members, and null, which could mean "the default" or "none".
 var Strictly = json.JoinOptions(
 	json.RejectUnknownMembers(true),
 	json.WithUnmarshalers(json.UnmarshalFromFunc(func(decoder *jsontext.Decoder, into any) error {
-		if _, nullable := into.(*End); !nullable && decoder.PeekKind() == 'n' {
+		if decoder.PeekKind() != 'n' {
+			return errors.ErrUnsupported // which leaves the value to the library
+		}
+		nullable, ok := into.(Nullable)
+		if !ok {
 			return errors.New("must not be null")
 		}
-		return errors.ErrUnsupported // which leaves the value to the library
+		nullable.UnmarshalNull()
+		return decoder.SkipValue()
 	})))
 
 // Decode reads a JSON object; an empty body is {}. Unlike encoding/json, this
@@ -54,11 +74,7 @@ func Decode(body []byte, into any, options ...json.Options) error {
 }
 
 func invalidAt(pointer jsontext.Pointer, format string, args ...any) error {
-	refusal := sale.Invalid(FieldName(pointer), format, args...)
-	if refusal.Field == "" {
-		refusal.Detail = "The body" + refusal.Detail
-	}
-	return refusal
+	return Invalid(FieldName(pointer), format, args...)
 }
 
 // FieldName turns /items/0/price into items[0].price.
@@ -87,35 +103,4 @@ func typeName(t reflect.Type) string {
 	default:
 		return "an object"
 	}
-}
-
-// Instant is a time as a request gives it: RFC 3339 with a zone, in MySQL's range.
-type Instant time.Time
-
-// MarshalText implements encoding.TextMarshaler.
-func (i Instant) MarshalText() ([]byte, error) { return time.Time(i).MarshalText() }
-
-// UnmarshalText implements encoding.TextUnmarshaler. As in YAML, a space may stand for the T.
-func (i *Instant) UnmarshalText(text []byte) error {
-	parsed, err := time.Parse(time.RFC3339, strings.Replace(strings.ToUpper(string(text)), " ", "T", 1))
-	if parsed = parsed.UTC(); err != nil || parsed.Year() < 1970 || parsed.Year() > 9999 {
-		return errors.New(`must be an RFC 3339 time with a zone, from 1970 to 9999, such as "2030-03-01T10:00:00+08:00"`)
-	}
-	*i = Instant(parsed.Truncate(time.Microsecond))
-	return nil
-}
-
-// End is when a sale ends. It is the one member that may be null, for never.
-type End struct {
-	given bool
-	at    *Instant
-}
-
-// MarshalJSON implements json.Marshaler.
-func (e End) MarshalJSON() ([]byte, error) { return json.Marshal(e.at) }
-
-// UnmarshalJSONFrom implements json.UnmarshalerFrom.
-func (e *End) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
-	e.given = true
-	return json.UnmarshalDecode(decoder, &e.at, json.WithUnmarshalers(nil))
 }
