@@ -73,22 +73,30 @@ func Mint(secret string, audience Audience, buyer string, lifetime time.Duration
 	return jwt.NewWithClaims(jwt.SigningMethodHS256, claims).SignedString([]byte(secret))
 }
 
-// claims are read without encoding/json, which takes SUB for sub, and turns all bad
-// UTF-8 into one character and so would merge distinct buyers.
-type claims struct {
-	jwt.RegisteredClaims
-	// These two are never used, so an issuer may write them as it likes.
-	ID       ignored `json:"jti"`
-	IssuedAt ignored `json:"iat"`
+type claims struct{ jwt.RegisteredClaims }
+
+// UnmarshalJSON does without encoding/json, which takes SUB for sub, and turns all bad
+// UTF-8 into one character and so would merge distinct buyers. It reads only what is used.
+func (c *claims) UnmarshalJSON(text []byte) error {
+	var read struct {
+		Subject   string           `json:"sub"`
+		Issuer    string           `json:"iss"`
+		Audience  jwt.ClaimStrings `json:"aud"`
+		ExpiresAt *float64         `json:"exp"`
+		NotBefore *float64         `json:"nbf"`
+	}
+	err := json.Unmarshal(text, &read)
+	c.Subject, c.Issuer, c.Audience = read.Subject, read.Issuer, read.Audience
+	c.ExpiresAt, c.NotBefore = date(read.ExpiresAt), date(read.NotBefore)
+	return err
 }
 
-type ignored struct{}
-
-func (*ignored) UnmarshalJSON([]byte) error { return nil }
-
-func (c *claims) UnmarshalJSON(text []byte) error {
-	type members claims // which lacks this method
-	return json.Unmarshal(text, (*members)(c))
+// date bounds its seconds, since a number too large for an int64 would wrap into the past.
+func date(seconds *float64) *jwt.NumericDate {
+	if seconds == nil {
+		return nil
+	}
+	return &jwt.NumericDate{Time: time.Unix(int64(min(max(*seconds, 0), 1e15)), 0)}
 }
 
 // Buyer returns the token's subject.
