@@ -10,11 +10,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"runtime/debug"
 	"slices"
 	"sync"
-	"sync/atomic"
 )
 
 var (
@@ -44,7 +42,7 @@ type Options[In any] struct {
 	// its context ends, so this is for handlers that are always quick.
 	Inline bool
 	// Overlap lets a second batch of a key start while one runs, if many calls are
-	// waiting, so that the server need not sit idle between the two.
+	// waiting, so that a distant server need not sit idle between the two.
 	Overlap bool
 }
 
@@ -76,7 +74,6 @@ type Batcher[K comparable, In, Out any] struct {
 	handle  Handler[K, In, Out]
 	running sync.WaitGroup
 	turns   chan struct{} // has room for MaxRunning
-	crowded atomic.Bool   // the last batch had company
 
 	mu     sync.Mutex
 	queues map[K]*queue[In, Out]
@@ -95,15 +92,15 @@ func New[K comparable, In, Out any](handle Handler[K, In, Out], options Options[
 func (b *Batcher[K, In, Out]) Do(ctx context.Context, key K, in In) (Out, error) {
 	var none Out
 	call := &Call[In, Out]{In: in, ctx: ctx}
-	q, done, waiting, err := b.enqueue(key, call)
+	q, done, isWorker, err := b.enqueue(key, call)
 	if err != nil {
 		return none, err
 	}
-	if waiting > 0 && b.options.Inline {
-		waiting = b.runBatch(key, q, waiting)
+	if isWorker && b.options.Inline {
+		isWorker = b.runBatch(key, q)
 	}
-	if waiting > 0 {
-		go b.work(key, q, waiting)
+	if isWorker {
+		go b.work(key, q)
 	}
 	select {
 	case <-done:
@@ -127,8 +124,8 @@ func (b *Batcher[K, In, Out]) Close() {
 // fullBatch is enough calls to be worth a round trip as they are.
 const fullBatch = 48
 
-// enqueue queues a call. If that makes its caller a worker, waiting is above 0.
-func (b *Batcher[K, In, Out]) enqueue(key K, call *Call[In, Out]) (q *queue[In, Out], done <-chan struct{}, waiting int, err error) {
+// enqueue queues a call. If its key needs another worker, the caller must start one.
+func (b *Batcher[K, In, Out]) enqueue(key K, call *Call[In, Out]) (q *queue[In, Out], done <-chan struct{}, isWorker bool, err error) {
 	lane := 1
 	if b.options.Urgent != nil && b.options.Urgent(call.In) {
 		lane = 0
@@ -137,40 +134,33 @@ func (b *Batcher[K, In, Out]) enqueue(key K, call *Call[In, Out]) (q *queue[In, 
 	defer b.mu.Unlock()
 	switch q = b.queues[key]; {
 	case b.closed:
-		return nil, nil, 0, ErrClosed
+		return nil, nil, false, ErrClosed
 	case q == nil:
 		q = new(queue[In, Out])
 		b.queues[key] = q
 	case q.lanes[lane].waiting >= b.options.MaxWaiting:
-		return nil, nil, 0, ErrFull
+		return nil, nil, false, ErrFull
 	}
 	done = q.lanes[lane].add(call, b.options.MaxBatch)
 	if q.workers == 0 || q.workers == 1 && b.options.Overlap && q.waiting() >= fullBatch {
 		q.workers++
 		b.running.Add(1)
-		return q, done, q.waiting(), nil
+		return q, done, true, nil
 	}
-	return q, done, 0, nil
+	return q, done, false, nil
 }
 
-func (b *Batcher[K, In, Out]) work(key K, q *queue[In, Out], waiting int) {
-	for waiting > 0 {
-		waiting = b.runBatch(key, q, waiting)
+func (b *Batcher[K, In, Out]) work(key K, q *queue[In, Out]) {
+	for more := true; more; {
+		more = b.runBatch(key, q)
 	}
 }
 
-// runBatch runs one batch, and returns how many calls then wait for this worker.
-// With none, the worker is done.
-func (b *Batcher[K, In, Out]) runBatch(key K, q *queue[In, Out], waiting int) int {
+// runBatch runs one batch, and reports whether this worker has another to run.
+func (b *Batcher[K, In, Out]) runBatch(key K, q *queue[In, Out]) (more bool) {
 	if cap(b.turns) > 0 {
 		b.turns <- struct{}{}
 		defer func() { <-b.turns }()
-	}
-	// Callers that are ready to run get to join. Without this, the first of a crowd
-	// goes alone, and its batch then waits for the processor behind all the others.
-	// Yielding wakes another thread, so a lone caller is spared it.
-	if waiting < fullBatch && b.crowded.Load() {
-		runtime.Gosched()
 	}
 	urgent, ordinary := b.take(q)
 	calls := slices.DeleteFunc(slices.Concat(urgent.calls, ordinary.calls), (*Call[In, Out]).Abandoned)
@@ -187,16 +177,14 @@ func (b *Batcher[K, In, Out]) runBatch(key K, q *queue[In, Out], waiting int) in
 
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	waiting = q.waiting()
-	b.crowded.Store(waiting > 0 || len(calls) > 1)
-	if waiting >= fullBatch || waiting > 0 && q.workers == 1 {
-		return waiting
+	if waiting := q.waiting(); waiting >= fullBatch || waiting > 0 && q.workers == 1 {
+		return true
 	}
 	if q.workers--; q.workers == 0 {
 		delete(b.queues, key)
 	}
 	b.running.Done()
-	return 0
+	return false
 }
 
 // handleSafely turns a panic into an error, so that the batch's callers are

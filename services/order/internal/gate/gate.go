@@ -57,16 +57,13 @@ type Gate struct {
 	client    redis.UniversalClient
 	namespace string
 	batches   *batch.Batcher[int64, Request, Ticket]
-	settles   *batch.Batcher[int64, *claim, struct{}]
 	settling  sync.WaitGroup
 }
 
 // New returns a Gate. The client must give up quickly on a silent server.
 func New(client redis.UniversalClient, namespace string) *Gate {
 	g := &Gate{client: client, namespace: namespace}
-	// A settle names up to 512 x 12 locks, and Lua can unpack 8,000 values.
 	g.batches = batch.New(g.claimBatch, batch.Options[Request]{MaxBatch: 512, Inline: true})
-	g.settles = batch.New(g.settleBatch, batch.Options[*claim]{MaxBatch: 12, Inline: true})
 	return g
 }
 
@@ -81,7 +78,6 @@ func (g *Gate) Enter(ctx context.Context, request Request) (Ticket, error) {
 func (g *Gate) Close() {
 	g.batches.Close()
 	g.settling.Wait()
-	g.settles.Close()
 }
 
 // claim is what one batch took. It is settled when the last of its purchases is done.
@@ -135,22 +131,8 @@ func (t Ticket) Done(after *sale.Sale) {
 	defer c.mu.Unlock()
 	c.note(after)
 	if c.tickets--; c.tickets == 0 {
-		c.gate.settling.Go(func() { _, _ = c.gate.settles.Do(context.Background(), c.newest.Number, c) })
+		c.gate.settling.Go(func() { _, _ = c.run(lua.GateSettle, c.locks, nil) })
 	}
-}
-
-// settleBatch ends claims as one, since a transaction often answers several.
-func (g *Gate) settleBatch(_ int64, calls []*batch.Call[*claim, struct{}]) error {
-	all := calls[0].In
-	for _, call := range calls[1:] {
-		all.id += " " + call.In.id
-		all.skus, all.locks = append(all.skus, call.In.skus...), append(all.locks, call.In.locks...)
-		all.note(call.In.newest)
-	}
-	slices.Sort(all.skus)
-	all.skus = slices.Compact(all.skus)
-	_, err := all.run(lua.GateSettle, all.locks, nil)
-	return err
 }
 
 func (c *claim) note(s *sale.Sale) {
