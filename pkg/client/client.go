@@ -13,14 +13,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"net/http"
 	"strconv"
 	"strings"
 	"time"
 	"unicode"
-
-	"github.com/cenkalti/backoff/v5"
 )
 
 // Options configure a client. The zero value is ready to use.
@@ -62,49 +59,6 @@ type request struct {
 	// into takes the body of a success as it arrives. Such a call is slow, and made once.
 	into io.Writer
 	sign func(header http.Header, body []byte) error
-}
-
-func call[T any](ctx context.Context, c caller, r request) (answer T, err error) {
-	var body []byte
-	if r.body != nil {
-		if body, err = json.Marshal(r.body); err != nil {
-			return answer, err
-		}
-	}
-	var last error
-	mayHaveRun := false
-	pauses := &backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, RandomizationFactor: 0.5, Multiplier: 2, MaxInterval: 5 * time.Second}
-	text, err := backoff.Retry(ctx, func() (text []byte, _ error) {
-		if text, last = c.try(ctx, r, body); last == nil {
-			return text, nil
-		}
-		refusal, answered := errors.AsType[*Error](last)
-		unknown := !answered && !errors.Is(last, errBadRequest) || answered && refusal.Status >= http.StatusInternalServerError
-		// A 409 settles a key. Other refusals come before the key is looked at.
-		settled := answered && refusal.Status == http.StatusConflict
-		mayHaveRun = unknown || mayHaveRun && !settled
-		limited := answered && refusal.Status == http.StatusTooManyRequests
-		if c.options.RetryFor < 0 || !limited && (!unknown || r.once) {
-			return nil, backoff.Permanent(last)
-		}
-		if answered && refusal.RetryAfter > 0 { // never sooner, and not all at once
-			return nil, &backoff.RetryAfterError{Duration: refusal.RetryAfter + rand.N(min(refusal.RetryAfter/2, 5*time.Second))}
-		}
-		return nil, last
-	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(c.options.RetryFor))
-	if err == nil {
-		if last = json.Unmarshal(text, &answer); last == nil {
-			return answer, nil
-		}
-		last, mayHaveRun = fmt.Errorf("seckill: the answer is not this API's: %w", last), true
-	}
-	if ctx.Err() != nil && !errors.Is(last, ctx.Err()) {
-		last = fmt.Errorf("%w after %w", ctx.Err(), last)
-	}
-	if mayHaveRun && r.key != "" {
-		last = &UnknownOutcome{Key: r.key, Err: last}
-	}
-	return answer, last
 }
 
 // errBadRequest marks a request that could not be built, which no retry mends.
