@@ -30,17 +30,14 @@ type Event[Data any] struct {
 	DataContentType string    `json:"datacontenttype"`
 	Drill           bool      `json:"drill,omitzero"`
 	Data            Data      `json:"data"`
-
-	// PaymentID is the payment that it concerns, if any.
-	PaymentID string `json:"-"`
 }
 
 // Encode completes the event and readies it for RabbitMQ. Its id depends only on
 // its type, order and payment, so a repeat or a replay has the same one.
-func (e Event[Data]) Encode() (mq.Event, error) {
+func (e Event[Data]) Encode(paymentID string) (mq.Event, error) {
 	e.SpecVersion, e.Source, e.DataContentType = "1.0", "/seckill/orders", "application/json"
-	e.ID = StableID(e.Type, e.Subject, e.PaymentID)
-	body, err := json.Marshal(&e, jsontext.AllowInvalidUTF8(true))
+	e.ID = StableID(e.Type, e.Subject, paymentID)
+	body, err := json.Marshal(&e, jsontext.AllowInvalidUTF8(true), json.Deterministic(true))
 	return mq.Event{Topic: e.Type, ID: e.ID, ContentType: "application/cloudevents+json", Body: body}, err
 }
 

@@ -45,13 +45,21 @@ var (
 
 // Encode is an answer's body. An audit or a dead letter may quote bytes that are not UTF-8.
 func Encode(answer any) ([]byte, error) {
-	body, err := json.Marshal(answer, jsontext.AllowInvalidUTF8(true))
+	body, err := json.Marshal(answer, jsontext.AllowInvalidUTF8(true), json.Deterministic(true))
 	return append(body, '\n'), err
 }
 
 // WriteJSON writes an answer that no cache may keep.
 func WriteJSON(w http.ResponseWriter, status int, answer any) error {
 	return write(w, status, "application/json", answer)
+}
+
+// Reply is WriteJSON with a 200, unless getting the answer failed.
+func Reply(w http.ResponseWriter, answer any, err error) error {
+	if err != nil {
+		return err
+	}
+	return WriteJSON(w, http.StatusOK, answer)
 }
 
 // Write gives p its title and answers with whole, which is p or a struct that embeds it.

@@ -3,20 +3,18 @@ package client
 import (
 	"encoding/json"
 	"time"
+
+	"github.com/seckill-go/seckill/internal/duration"
 )
 
 // Duration is a time.Duration that is written as text, such as "1h30m".
 type Duration time.Duration
 
 // MarshalText implements encoding.TextMarshaler.
-func (d Duration) MarshalText() ([]byte, error) { return []byte(time.Duration(d).String()), nil }
+func (d Duration) MarshalText() ([]byte, error) { return duration.Text(d).MarshalText() }
 
 // UnmarshalText implements encoding.TextUnmarshaler.
-func (d *Duration) UnmarshalText(text []byte) error {
-	parsed, err := time.ParseDuration(string(text))
-	*d = Duration(parsed)
-	return err
-}
+func (d *Duration) UnmarshalText(text []byte) error { return (*duration.Text)(d).UnmarshalText(text) }
 
 // Sale is a sale as it is read back. Money is in minor units, here and everywhere.
 type Sale struct {

@@ -3,15 +3,15 @@
 package admin
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"sync"
 	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/redis/go-redis/v9"
 
+	"github.com/seckill-go/seckill/internal/web"
 	"github.com/seckill-go/seckill/services/order/internal/ledger"
 	"github.com/seckill-go/seckill/services/order/internal/observe/funnel"
 	"github.com/seckill-go/seckill/services/order/internal/outbox"
@@ -35,11 +35,8 @@ type Change = ledger.Change
 
 // newChange takes content in a form of the package wire.
 func newChange(action, saleID string, content any) Change {
-	encoded, err := json.Marshal(content, jsontext.AllowInvalidUTF8(true))
-	if err != nil { // it quotes a damaged row, which must not damage the log
-		encoded = []byte("{}")
-	}
-	return Change{Action: action, Sale: saleID, Content: encoded}
+	encoded, _ := web.Encode(content) // those forms always can be
+	return Change{Action: action, Sale: saleID, Content: bytes.TrimSpace(encoded)}
 }
 
 // Changes reads a page of the log, newest first: of one sale or, with "", of all.

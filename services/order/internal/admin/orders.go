@@ -40,7 +40,7 @@ func (a *Admin) Order(ctx context.Context, id sale.OrderID) (*sale.Order, error)
 func (a *Admin) CancelOrder(ctx context.Context, id sale.OrderID) (*sale.Order, error) {
 	cancel := sale.Cancel{Order: id, By: sale.ByStaff}
 	result, err := a.ledger.ApplyAndLog(ctx, id.Sale, cancel, func(result ledger.Result) Change {
-		return newChange("order.cancel", id.Sale, wire.OrderOf(result.Order))
+		return newChange("order.cancel", id.Sale, wire.Order(result.Order))
 	})
 	if errors.Is(err, sale.ErrSaleNotFound) {
 		return nil, sale.ErrOrderNotFound
@@ -57,6 +57,6 @@ func (a *Admin) RefundsDue(ctx context.Context, saleID string) (List[sale.Paymen
 // MarkRefunded takes a refund off that list.
 func (a *Admin) MarkRefunded(ctx context.Context, paymentID string) (sale.Payment, error) {
 	return a.ledger.MarkRefunded(ctx, paymentID, func(saleID string, refund sale.Payment) Change {
-		return newChange("refund.done", saleID, wire.RefundOf(refund))
+		return newChange("refund.done", saleID, wire.Refund(refund))
 	})
 }

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/seckill-go/seckill/internal/database"
-	"github.com/seckill-go/seckill/internal/duration"
+	"github.com/seckill-go/seckill/pkg/client"
 	"github.com/seckill-go/seckill/services/order/internal/api/wire"
 	"github.com/seckill-go/seckill/services/order/internal/audit"
 	"github.com/seckill-go/seckill/services/order/internal/flow"
@@ -42,7 +42,7 @@ func (a *Admin) CreateSale(ctx context.Context, draft sale.Draft, dryRun bool) (
 		}
 		return s, nil
 	}
-	if err := a.ledger.CreateSale(ctx, s, newChange("sale.create", s.ID, wire.SaleOf(s))); err != nil {
+	if err := a.ledger.CreateSale(ctx, s, newChange("sale.create", s.ID, wire.Sale(s, a.ledger.Now()))); err != nil {
 		return nil, err
 	}
 	a.funnel.Saw(s)
@@ -83,7 +83,7 @@ func (a *Admin) Restock(ctx context.Context, id string, restock sale.Restock) (*
 // Extend moves the deadline of every pending order.
 func (a *Admin) Extend(ctx context.Context, id string, extend sale.Extend) (*sale.Sale, error) {
 	result, err := a.ledger.ApplyAndLog(ctx, id, extend, func(ledger.Result) Change {
-		return newChange("sale.extend", id, wire.Extend{By: duration.Text(extend.By)})
+		return newChange("sale.extend", id, wire.Extend{By: client.Duration(extend.By)})
 	})
 	return result.After.Sale, err
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/seckill-go/seckill/internal/web"
+	"github.com/seckill-go/seckill/pkg/client"
 	"github.com/seckill-go/seckill/services/order/internal/api/wire"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
@@ -27,11 +28,8 @@ func (a *API) listOrders(ctx context.Context, w http.ResponseWriter, r *http.Req
 		return ordersCSV.Stream(w, r, r.PathValue("sale")+"-orders", list.Walk)
 	}
 	orders, err := list.Page(ctx, &sale.Order{ID: sale.OrderID{Seq: q.After.Number}}, q.Limit+1)
-	if err != nil {
-		return err
-	}
 	orders, next := web.CutPage(orders, q.Limit, func(o *sale.Order) web.Cursor { return web.Cursor{Number: o.ID.Seq} })
-	return web.WriteJSON(w, http.StatusOK, orderList{wire.Each(orders, wire.OrderOf), next})
+	return web.Reply(w, orderList{wire.Each(orders, wire.Order), next}, err)
 }
 
 // onOrder serves a request about the order that its path names.
@@ -45,7 +43,7 @@ func onOrder(act func(context.Context, sale.OrderID) (*sale.Order, error)) web.H
 		if err != nil {
 			return err
 		}
-		return web.WriteJSON(w, http.StatusOK, wire.OrderOf(order))
+		return web.WriteJSON(w, http.StatusOK, wire.Order(order))
 	}
 }
 
@@ -62,22 +60,16 @@ func (a *API) listRefunds(ctx context.Context, w http.ResponseWriter, r *http.Re
 		return refundsCSV.Stream(w, r, "refunds", list.Walk)
 	}
 	refunds, err := list.Page(ctx, sale.Payment{SaleNumber: q.After.Number, Pay: sale.Pay{ID: q.After.Text}}, q.Limit+1)
-	if err != nil {
-		return err
-	}
 	refunds, next := web.CutPage(refunds, q.Limit, func(p sale.Payment) web.Cursor {
 		return web.Cursor{Number: p.SaleNumber, Text: p.ID}
 	})
-	return web.WriteJSON(w, http.StatusOK, struct {
-		Refunds    []*wire.Refund `json:"refunds"`
-		NextCursor string         `json:"next_cursor,omitzero"`
-	}{wire.Each(refunds, wire.RefundOf), next})
+	return web.Reply(w, struct {
+		Refunds    []*client.Refund `json:"refunds"`
+		NextCursor string           `json:"next_cursor,omitzero"`
+	}{wire.Each(refunds, wire.Refund), next}, err)
 }
 
 func (a *API) markRefunded(ctx context.Context, w http.ResponseWriter, r *http.Request) error {
 	refund, err := a.Admin.MarkRefunded(ctx, r.PathValue("payment"))
-	if err != nil {
-		return err
-	}
-	return web.WriteJSON(w, http.StatusOK, wire.RefundOf(refund))
+	return web.Reply(w, wire.Refund(refund), err)
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/seckill-go/seckill/internal/web"
+	"github.com/seckill-go/seckill/pkg/client"
 	"github.com/seckill-go/seckill/services/order/internal/api/wire"
 	"github.com/seckill-go/seckill/services/order/internal/audit"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
@@ -25,18 +26,15 @@ func (a *API) createSale(ctx context.Context, w http.ResponseWriter, r *http.Req
 	if err != nil || dryRun {
 		return a.writeSale(w, s, err)
 	}
-	return web.WriteJSON(w, http.StatusCreated, wire.SaleAt(s, a.Flow.Now()))
+	return web.WriteJSON(w, http.StatusCreated, a.saleNow(s))
 }
 
 func (a *API) listSales(ctx context.Context, w http.ResponseWriter, _ *http.Request) error {
 	sales, err := a.Admin.Sales(ctx)
-	if err != nil {
-		return err
-	}
-	return web.WriteJSON(w, http.StatusOK, saleList{wire.Each(sales, func(s *sale.Sale) *wire.Sale {
-		return wire.SaleAt(s, a.Flow.Now())
-	})})
+	return web.Reply(w, saleList{wire.Each(sales, a.saleNow)}, err)
 }
+
+func (a *API) saleNow(s *sale.Sale) *client.Sale { return wire.Sale(s, a.Flow.Now()) }
 
 func (a *API) showSale(ctx context.Context, w http.ResponseWriter, r *http.Request) error {
 	s, err := a.Admin.Sale(ctx, r.PathValue("sale"))
@@ -78,29 +76,16 @@ func (a *API) writeSale(w http.ResponseWriter, s *sale.Sale, err error) error {
 	if err != nil {
 		return err
 	}
-	return web.WriteJSON(w, http.StatusOK, wire.SaleAt(s, a.Flow.Now()))
+	return web.WriteJSON(w, http.StatusOK, a.saleNow(s))
 }
 
 func (a *API) audit(ctx context.Context, w http.ResponseWriter, r *http.Request) error {
 	problems, err := a.Admin.Audit(ctx, r.PathValue("sale"))
-	if err != nil {
-		return err
-	}
-	type finding struct {
-		Kind    string `json:"kind"`
-		Detail  string `json:"detail"`
-		OrderID string `json:"order_id,omitzero"`
-	}
-	return web.WriteJSON(w, http.StatusOK, struct {
-		OK       bool      `json:"ok"`
-		Problems []finding `json:"problems"`
-	}{len(problems) == 0, wire.Each(problems, func(p audit.Problem) finding { return finding(p) })})
+	found := wire.Each(problems, func(p audit.Problem) client.Problem { return client.Problem(p) })
+	return web.Reply(w, client.Audit{OK: len(found) == 0, Problems: found}, err)
 }
 
 func (a *API) live(ctx context.Context, w http.ResponseWriter, r *http.Request) error {
 	live, err := a.Admin.Live(ctx, r.PathValue("sale"))
-	if err != nil {
-		return err
-	}
-	return web.WriteJSON(w, http.StatusOK, &live)
+	return web.Reply(w, &live, err)
 }

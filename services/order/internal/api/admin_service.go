@@ -3,11 +3,9 @@ package api
 import (
 	"context"
 	"net/http"
-	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/seckill-go/seckill/internal/web"
+	"github.com/seckill-go/seckill/pkg/client"
 	"github.com/seckill-go/seckill/pkg/mq"
 	"github.com/seckill-go/seckill/services/order/internal/admin"
 	"github.com/seckill-go/seckill/services/order/internal/api/wire"
@@ -32,21 +30,14 @@ func (a *API) listChanges(ctx context.Context, w http.ResponseWriter, r *http.Re
 		return err
 	}
 	changes, err := a.Admin.Changes(ctx, q.Get("sale"), q.After.Number, q.Limit+1)
-	if err != nil {
-		return err
-	}
 	changes, next := web.CutPage(changes, q.Limit, func(c admin.Change) web.Cursor { return web.Cursor{Number: c.ID} })
-	type change struct {
-		ID      int64          `json:"id"`
-		At      time.Time      `json:"at"`
-		Action  string         `json:"action"`
-		Sale    string         `json:"sale,omitzero"`
-		Content jsontext.Value `json:"content"`
-	}
-	return web.WriteJSON(w, http.StatusOK, struct {
-		Changes    []change `json:"changes"`
-		NextCursor string   `json:"next_cursor,omitzero"`
-	}{wire.Each(changes, func(c admin.Change) change { return change{c.ID, c.At, c.Action, c.Sale, c.Content} }), next})
+	entries := wire.Each(changes, func(c admin.Change) client.Change {
+		return client.Change{ID: c.ID, At: c.At, Action: c.Action, Sale: c.Sale, Content: c.Content}
+	})
+	return web.Reply(w, struct {
+		Changes    []client.Change `json:"changes"`
+		NextCursor string          `json:"next_cursor,omitzero"`
+	}{entries, next}, err)
 }
 
 func (a *API) listDeadLetters(ctx context.Context, w http.ResponseWriter, r *http.Request) error {
@@ -58,22 +49,11 @@ func (a *API) listDeadLetters(ctx context.Context, w http.ResponseWriter, r *htt
 		return sale.Invalid("cursor", "is not a parameter of this request")
 	}
 	parked, total, err := a.Admin.DeadLetters(ctx, q.Limit)
-	if err != nil {
-		return err
-	}
-	type deadLetter struct {
-		ID       string    `json:"id"`
-		Queue    string    `json:"queue"`
-		Reason   string    `json:"reason"`
-		ParkedAt time.Time `json:"parked_at"`
-		Body     string    `json:"body"`
-	}
-	return web.WriteJSON(w, http.StatusOK, struct {
-		DeadLetters []deadLetter `json:"dead_letters"`
-		Total       int          `json:"total"`
-	}{wire.Each(parked, func(p mq.Parked) deadLetter {
-		return deadLetter{p.ID, p.Queue, p.Reason, p.ParkedAt, string(p.Body[:min(len(p.Body), maxShownBody)])}
-	}), total})
+	letters := wire.Each(parked, func(p mq.Parked) client.DeadLetter {
+		body := string(p.Body[:min(len(p.Body), maxShownBody)])
+		return client.DeadLetter{ID: p.ID, Queue: p.Queue, Reason: p.Reason, ParkedAt: p.ParkedAt, Body: body}
+	})
+	return web.Reply(w, client.DeadLetters{DeadLetters: letters, Total: total}, err)
 }
 
 func (a *API) replayDeadLetters(ctx context.Context, w http.ResponseWriter, r *http.Request) error {
@@ -82,7 +62,7 @@ func (a *API) replayDeadLetters(ctx context.Context, w http.ResponseWriter, r *h
 		return err
 	}
 	count, err := a.Admin.ReplayDeadLetters(ctx, ids)
-	return writeCount(w, "replayed", count, err)
+	return web.Reply(w, map[string]int{"replayed": count}, err)
 }
 
 func (a *API) discardDeadLetters(ctx context.Context, w http.ResponseWriter, r *http.Request) error {
@@ -91,12 +71,12 @@ func (a *API) discardDeadLetters(ctx context.Context, w http.ResponseWriter, r *
 		return err
 	}
 	count, err := a.Admin.DiscardDeadLetters(ctx, ids)
-	return writeCount(w, "discarded", count, err)
+	return web.Reply(w, map[string]int{"discarded": count}, err)
 }
 
 func (a *API) replayEvents(ctx context.Context, w http.ResponseWriter, r *http.Request) error {
 	count, err := a.Admin.ReplayEvents(ctx, r.PathValue("sale"))
-	return writeCount(w, "events", count, err)
+	return web.Reply(w, map[string]int{"events": count}, err)
 }
 
 func decodeChoice(w http.ResponseWriter, r *http.Request, required bool) ([]string, error) {
@@ -108,12 +88,4 @@ func decodeChoice(w http.ResponseWriter, r *http.Request, required bool) ([]stri
 		return nil, sale.Invalid("ids", "must name at least one dead letter")
 	}
 	return choice.IDs, nil
-}
-
-// writeCount answers with an object of one number, unless the work failed.
-func writeCount(w http.ResponseWriter, name string, count int, err error) error {
-	if err != nil {
-		return err
-	}
-	return web.WriteJSON(w, http.StatusOK, map[string]int{name: count})
 }

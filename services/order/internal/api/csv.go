@@ -17,11 +17,11 @@ var ordersCSV = web.CSV[*sale.Order]{
 		"created_at", "expires_at", "payment_id", "paid_at", "metadata",
 	},
 	Row: func(order *sale.Order) []string {
-		o := wire.OrderOf(order)
+		o := wire.Order(order)
 		return []string{
-			text(o.ID), text(o.Sale), text(o.SKU), number(o.Quantity), text(o.Buyer),
-			number(o.Amount), client.Decimal(o.Amount, o.Currency), o.Currency, string(o.Status),
-			instant(o.CreatedAt), instant(o.ExpiresAt), text(o.PaymentID), instant(o.PaidAt), text(string(o.Metadata)),
+			text(o.ID), text(o.Sale), text(o.SKU), number(order.Quantity), text(o.Buyer),
+			number(o.Amount), client.Decimal(o.Amount, o.Currency), o.Currency, o.Status,
+			instant(o.CreatedAt), instant(o.ExpiresAt), text(o.PaymentID), instant(o.PaidAt), text(string(order.Metadata)),
 		}
 	},
 }

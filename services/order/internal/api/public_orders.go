@@ -5,14 +5,15 @@ import (
 	"net/http"
 
 	"github.com/seckill-go/seckill/internal/web"
+	"github.com/seckill-go/seckill/pkg/client"
 	"github.com/seckill-go/seckill/services/order/internal/api/wire"
 	"github.com/seckill-go/seckill/services/order/internal/flow"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
 
 type orderList struct {
-	Orders     []*wire.Order `json:"orders"`
-	NextCursor string        `json:"next_cursor,omitzero"`
+	Orders     []*client.Order `json:"orders"`
+	NextCursor string          `json:"next_cursor,omitzero"`
 }
 
 func (a *API) buy(ctx context.Context, w http.ResponseWriter, r *http.Request) error {
@@ -41,9 +42,9 @@ func (a *API) buy(ctx context.Context, w http.ResponseWriter, r *http.Request) e
 		return err
 	}
 	if outcome.Repeat {
-		return web.WriteJSON(w, http.StatusOK, wire.OrderOf(outcome.Order))
+		return web.WriteJSON(w, http.StatusOK, wire.Order(outcome.Order))
 	}
-	return web.WriteJSON(w, http.StatusCreated, wire.OrderOf(outcome.Order))
+	return web.WriteJSON(w, http.StatusCreated, wire.Order(outcome.Order))
 }
 
 func (a *API) listOwnOrders(ctx context.Context, w http.ResponseWriter, r *http.Request) error {
@@ -52,10 +53,7 @@ func (a *API) listOwnOrders(ctx context.Context, w http.ResponseWriter, r *http.
 		return err
 	}
 	orders, err := a.Flow.Orders(ctx, caller, r.PathValue("sale"))
-	if err != nil {
-		return err
-	}
-	return web.WriteJSON(w, http.StatusOK, orderList{Orders: wire.Each(orders, wire.OrderOf)})
+	return web.Reply(w, orderList{Orders: wire.Each(orders, wire.Order)}, err)
 }
 
 // onOwnOrder serves a buyer's request about one order.
@@ -94,10 +92,7 @@ func (a *API) pay(ctx context.Context, w http.ResponseWriter, r *http.Request) e
 	if err != nil {
 		return err
 	}
-	answer := struct {
-		Result string      `json:"result"`
-		Reason sale.Reason `json:"reason,omitzero"`
-	}{"paid", payment.Reason}
+	answer := client.PaymentResult{Result: "paid", Reason: string(payment.Reason)}
 	if payment.Reason != "" {
 		answer.Result = "refund_due"
 	}

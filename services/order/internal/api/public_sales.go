@@ -8,13 +8,14 @@ import (
 	"strings"
 
 	"github.com/seckill-go/seckill/internal/web"
+	"github.com/seckill-go/seckill/pkg/client"
 	"github.com/seckill-go/seckill/services/order/internal/api/wire"
 	"github.com/seckill-go/seckill/services/order/internal/flow"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
 
 type saleList struct {
-	Sales []*wire.Sale `json:"sales"`
+	Sales []*client.Sale `json:"sales"`
 }
 
 func (a *API) showPublicSale(ctx context.Context, w http.ResponseWriter, r *http.Request) error {
@@ -22,7 +23,7 @@ func (a *API) showPublicSale(ctx context.Context, w http.ResponseWriter, r *http
 	if err != nil {
 		return err
 	}
-	return a.writeListing(w, r, listing, func(sales []*wire.Sale) any { return sales[0] })
+	return a.writeListing(w, r, listing, func(sales []*client.Sale) any { return sales[0] })
 }
 
 func (a *API) listPublicSales(ctx context.Context, w http.ResponseWriter, r *http.Request) error {
@@ -30,11 +31,11 @@ func (a *API) listPublicSales(ctx context.Context, w http.ResponseWriter, r *htt
 	if err != nil {
 		return err
 	}
-	return a.writeListing(w, r, listing, func(sales []*wire.Sale) any { return saleList{sales} })
+	return a.writeListing(w, r, listing, func(sales []*client.Sale) any { return saleList{sales} })
 }
 
 // writeListing gives each sale its state and the time. The ETag covers all but the time.
-func (a *API) writeListing(w http.ResponseWriter, r *http.Request, listing flow.Listing, shape func([]*wire.Sale) any) error {
+func (a *API) writeListing(w http.ResponseWriter, r *http.Request, listing flow.Listing, shape func([]*client.Sale) any) error {
 	now, states := a.Flow.Now(), fnv.New64a()
 	for _, s := range listing.Sales {
 		states.Write([]byte(s.State(now)))
@@ -48,8 +49,8 @@ func (a *API) writeListing(w http.ResponseWriter, r *http.Request, listing flow.
 	}
 	// Readers who come while a page is being encoded share it, so a large one costs a crowd little.
 	body, err, _ := a.encodings.Do(r.URL.Path+tag, func() (any, error) {
-		return web.Encode(shape(wire.Each(listing.Sales, func(s *sale.Sale) *wire.Sale {
-			public := wire.SaleAt(s, now)
+		return web.Encode(shape(wire.Each(listing.Sales, func(s *sale.Sale) *client.Sale {
+			public := wire.Sale(s, now)
 			public.Limits = nil
 			return public
 		})))

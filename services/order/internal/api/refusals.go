@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"github.com/seckill-go/seckill/internal/web"
+	"github.com/seckill-go/seckill/pkg/client"
 	"github.com/seckill-go/seckill/services/order/internal/admin"
 	"github.com/seckill-go/seckill/services/order/internal/api/wire"
 	"github.com/seckill-go/seckill/services/order/internal/flow"
@@ -33,9 +34,9 @@ var statusOf = map[sale.Code]int{
 // problem has the members that only some codes add.
 type problem struct {
 	web.Problem
-	Orders    []*wire.Order `json:"orders,omitzero"`
-	MayReturn *bool         `json:"may_return,omitzero"`
-	Level     sale.Level    `json:"level,omitzero"`
+	Orders    []*client.Order `json:"orders,omitzero"`
+	MayReturn *bool           `json:"may_return,omitzero"`
+	Level     sale.Level      `json:"level,omitzero"`
 }
 
 // writeRefusal answers with err if it is meant for the caller, and returns its code.
@@ -48,7 +49,7 @@ func writeRefusal(w http.ResponseWriter, err error) (code string) {
 		p.Status, p.Code = statusOf[refusal.Code], string(refusal.Code)
 		p.Detail, p.Field = refusal.Detail, refusal.Field
 		if refusal.Code == sale.LimitReached {
-			p.Orders = wire.Each(refusal.Orders, wire.OrderOf)
+			p.Orders = wire.Each(refusal.Orders, wire.Order)
 		}
 		if refusal.Code == sale.SoldOut {
 			p.MayReturn = &refusal.MayReturn

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/seckill-go/seckill/services/order/internal/api/wire"
 	"github.com/seckill-go/seckill/services/order/internal/ledger"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
@@ -75,7 +76,9 @@ func (a *audit) found(kind, orderID, format string, args ...any) {
 
 func (a *audit) checkOrder(order *sale.Order) {
 	if _, err := a.Sale.Item(order.SKU); err != nil || !order.AddsUp() {
-		a.found("damaged_order", order.ID.String(), "The order has no item, or its amount is not its quantity at its price.")
+		a.found("damaged_order", order.ID.String(), "The order's item, quantity or amount is wrong.")
+	} else if _, err := wire.Metadata(order); err != nil {
+		a.found("damaged_order", order.ID.String(), "The order's metadata cannot be read, so it cannot be shipped.")
 	} else if order.Quantity > order.Cap {
 		a.found("over_limit", order.ID.String(), "The order is for %d units under a limit of %d.", order.Quantity, order.Cap)
 	}

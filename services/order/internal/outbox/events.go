@@ -53,23 +53,34 @@ func (o Outbox) RelayEvents(ctx context.Context, log *slog.Logger) {
 	}.Run(ctx, log)
 }
 
+// publishEvents builds the events from what the rows name, which it reads in one round trip.
 func (o Outbox) publishEvents(ctx context.Context, rows []eventRow) error {
-	built, err := o.buildEvents(ctx, rows)
-	if err != nil {
+	var read ledger.Trip
+	found := make([]sale.Records, len(rows))
+	for i, row := range rows {
+		read.ReadOrders(row.saleID, nil, row.seqs, &found[i].Orders)
+		read.ReadPayments(row.payments, &found[i].Payments)
+	}
+	if err := read.Run(ctx, o.Ledger.DB); err != nil {
 		return fmt.Errorf("read events: %w", err)
 	}
+
 	var messages []mq.Event
-	for _, event := range built {
-		message, err := event.Encode()
-		if err == nil {
-			messages = append(messages, message)
-			continue
+	for i, row := range rows {
+		for _, order := range found[i].Orders {
+			message, err := wire.OrderEvent(row.kind, order, row.drill)
+			if err == nil {
+				messages = append(messages, message)
+			} else if err := o.parkDamaged(ctx, row.kind, order, err); err != nil {
+				return err
+			}
 		}
-		// A damaged row must not hold back the events around it.
-		reason := fmt.Sprintf("%s cannot be written: %v. Mend the order's row, replay the sale's events, and discard this.",
-			event.Type, err)
-		if err := o.Broker.Park(ctx, events.Dispatch.Queue, []byte(event.Subject), reason); err != nil {
-			return err
+		for _, payment := range found[i].Payments {
+			message, err := wire.RefundEvent(row.kind, payment, row.drill)
+			if err != nil {
+				return err
+			}
+			messages = append(messages, message)
 		}
 	}
 	if err := o.Broker.Announce(ctx, messages...); err != nil {
@@ -81,22 +92,9 @@ func (o Outbox) publishEvents(ctx context.Context, rows []eventRow) error {
 	return nil
 }
 
-// buildEvents reads what the rows name, in one round trip.
-func (o Outbox) buildEvents(ctx context.Context, rows []eventRow) (built []wire.Event, err error) {
-	var read ledger.Trip
-	found := make([]sale.Records, len(rows))
-	for i, row := range rows {
-		read.ReadOrders(row.saleID, nil, row.seqs, &found[i].Orders)
-		read.ReadPayments(row.payments, &found[i].Payments)
-	}
-	err = read.Run(ctx, o.Ledger.DB)
-	for i, row := range rows {
-		for _, order := range found[i].Orders {
-			built = append(built, wire.OrderEvent(row.kind, order.AsOf(row.kind), row.drill))
-		}
-		for _, payment := range found[i].Payments {
-			built = append(built, wire.RefundEvent(row.kind, payment, row.drill))
-		}
-	}
-	return built, err
+// parkDamaged keeps a damaged row from holding back the events around it.
+func (o Outbox) parkDamaged(ctx context.Context, kind sale.EventType, order *sale.Order, cause error) error {
+	const advice = "Mend the order's row, replay the sale's events, and discard this."
+	reason := fmt.Sprintf("%s cannot be written: %v. %s", kind, cause, advice)
+	return o.Broker.Park(ctx, events.Dispatch.Queue, []byte(order.ID.String()), reason)
 }

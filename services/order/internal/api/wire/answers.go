@@ -1,151 +1,73 @@
 // Package wire is the JSON that users see: requests, answers, events and the
-// change log. Neither the rules nor the stored sales depend on it.
+// change log. Answers have the types of pkg/client, so their names are written
+// once. Neither the rules nor the stored sales depend on any of it.
 package wire
 
 import (
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
+	"github.com/go-json-experiment/json"
 
-	"github.com/seckill-go/seckill/internal/duration"
-	"github.com/seckill-go/seckill/internal/events"
+	"github.com/seckill-go/seckill/pkg/client"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
 
-// Sale is a sale as it is read back.
-type Sale struct {
-	ID              string        `json:"id"`
-	Currency        string        `json:"currency"`
-	Name            string        `json:"name"`
-	StartsAt        time.Time     `json:"starts_at"`
-	EndsAt          time.Time     `json:"ends_at,omitzero"`
-	Paused          bool          `json:"paused"`
-	PaymentWindow   duration.Text `json:"payment_window"`
-	PaymentGrace    duration.Text `json:"payment_grace"`
-	PerBuyerLimit   int64         `json:"per_buyer_limit"`
-	MaxLapsedOrders int64         `json:"max_lapsed_orders"`
-	Limits          []Limit       `json:"limits,omitzero"`
-	Drill           bool          `json:"drill"`
-	Items           []Item        `json:"items"`
-	State           sale.State    `json:"state,omitzero"`
-	ServerTime      time.Time     `json:"server_time,omitzero"`
-}
-
-// Item is an item with its counters.
-type Item struct {
-	SKU       string `json:"sku"`
-	Name      string `json:"name"`
-	Price     int64  `json:"price"`
-	Stock     int64  `json:"stock"`
-	Available int64  `json:"available"`
-	Held      int64  `json:"held"`
-	Sold      int64  `json:"sold"`
-}
-
-// Limit is a rate limit, in a request or an answer.
-type Limit struct {
-	Level     sale.Level    `json:"level"`
-	Algorithm string        `json:"algorithm"`
-	Limit     int64         `json:"limit"`
-	Window    duration.Text `json:"window"`
-	Burst     int64         `json:"burst,omitzero"`
-	Route     sale.Route    `json:"route,omitzero"`
-	Shadow    bool          `json:"shadow,omitzero"`
-}
-
-// SaleOf is s without what depends on the moment.
-func SaleOf(s *sale.Sale) *Sale {
-	out := &Sale{
-		ID: s.ID, Currency: s.Currency, Name: s.Name, Drill: s.Drill,
+// Sale is s at now.
+func Sale(s *sale.Sale, now time.Time) *client.Sale {
+	return &client.Sale{
+		ID: s.ID, Name: s.Name, Currency: s.Currency, Drill: s.Drill,
 		StartsAt: s.StartsAt, EndsAt: s.EndsAt, Paused: s.Paused,
-		PaymentWindow: duration.Text(s.PaymentWindow), PaymentGrace: duration.Text(s.PaymentGrace),
-		PerBuyerLimit: s.PerBuyerLimit, MaxLapsedOrders: s.MaxLapsedOrders,
+		PaymentWindow: client.Duration(s.PaymentWindow), PaymentGrace: client.Duration(s.PaymentGrace),
+		PerBuyerLimit: int(s.PerBuyerLimit), MaxLapsedOrders: int(s.MaxLapsedOrders),
+		Items: Each(s.Items, item), Limits: Each(s.Limits, limit),
+		State: string(s.State(now)), ServerTime: now,
 	}
-	out.Limits = Each(s.Limits, func(l sale.Limit) Limit {
-		return Limit{l.Level, l.Algorithm, l.Limit, duration.Text(l.Window), l.Burst, l.Route, l.Shadow}
-	})
-	out.Items = Each(s.Items, func(i sale.Item) Item {
-		return Item{i.SKU, i.Name, i.Price, i.Stock, i.Available(), i.Held, i.Sold}
-	})
-	return out
 }
 
-// SaleAt is s at now.
-func SaleAt(s *sale.Sale, now time.Time) *Sale {
-	out := SaleOf(s)
-	out.State, out.ServerTime = s.State(now), now
-	return out
-}
-
-// Order is an order.
-type Order struct {
-	ID        string         `json:"id"`
-	Sale      string         `json:"sale"`
-	SKU       string         `json:"sku"`
-	Quantity  int64          `json:"quantity"`
-	Buyer     string         `json:"buyer"`
-	Amount    int64          `json:"amount"`
-	Currency  string         `json:"currency"`
-	Status    sale.Status    `json:"status"`
-	CreatedAt time.Time      `json:"created_at"`
-	ExpiresAt time.Time      `json:"expires_at"`
-	PaymentID string         `json:"payment_id,omitzero"`
-	PaidAt    time.Time      `json:"paid_at,omitzero"`
-	Metadata  jsontext.Value `json:"metadata,omitzero"`
-}
-
-// OrderOf converts an order.
-func OrderOf(o *sale.Order) *Order {
-	out := &Order{
-		ID: o.ID.String(), Sale: o.ID.Sale, SKU: o.SKU, Quantity: o.Quantity, Buyer: o.Buyer,
-		Amount: o.Amount, Currency: o.Currency, Status: o.Status,
-		CreatedAt: o.CreatedAt, ExpiresAt: o.ExpiresAt, PaymentID: o.PaymentID, Metadata: o.Metadata,
+func item(i sale.Item) client.Item {
+	return client.Item{
+		NewItem:   client.NewItem{SKU: i.SKU, Name: i.Name, Price: i.Price, Stock: i.Stock},
+		Available: i.Available(), Held: i.Held, Sold: i.Sold,
 	}
+}
+
+func limit(l sale.Limit) client.Limit {
+	return client.Limit{
+		Level: string(l.Level), Algorithm: l.Algorithm, Limit: l.Limit, Window: client.Duration(l.Window),
+		Burst: l.Burst, Route: string(l.Route), Shadow: l.Shadow,
+	}
+}
+
+// Order converts an order. It leaves out metadata that is damaged, which the audit names.
+func Order(o *sale.Order) *client.Order {
+	out := &client.Order{
+		ID: o.ID.String(), Sale: o.ID.Sale, SKU: o.SKU, Quantity: int(o.Quantity), Buyer: o.Buyer,
+		Amount: o.Amount, Currency: o.Currency, Status: string(o.Status),
+		CreatedAt: o.CreatedAt, ExpiresAt: o.ExpiresAt, PaymentID: o.PaymentID,
+	}
+	out.Metadata, _ = Metadata(o)
 	if o.Status == sale.Paid {
 		out.PaidAt = o.EndedAt
 	}
 	return out
 }
 
-// Refund is a payment that paid no order.
-type Refund struct {
-	PaymentID  string      `json:"payment_id"`
-	OrderID    string      `json:"order_id"`
-	Amount     int64       `json:"amount"`
-	Currency   string      `json:"currency"`
-	Reason     sale.Reason `json:"reason"`
-	ReceivedAt time.Time   `json:"received_at"`
-}
-
-// RefundOf converts a payment.
-func RefundOf(p sale.Payment) *Refund {
-	return &Refund{p.ID, p.OrderID, p.Amount, p.Currency, p.Reason, p.ReceivedAt}
-}
-
-// Event is a CloudEvent.
-type Event = events.Event[EventData]
-
-// EventData is an order and the sale's version, or a refund.
-type EventData struct {
-	Order   *Order  `json:"order,omitzero"`
-	Version int64   `json:"version,omitzero"`
-	Refund  *Refund `json:"refund,omitzero"`
-	Drill   bool    `json:"drill,omitzero"`
-}
-
-// OrderEvent tells of an order's end.
-func OrderEvent(kind sale.EventType, o *sale.Order, drill bool) Event {
-	return Event{
-		Type: string(kind), Subject: o.ID.String(), PaymentID: o.PaymentID, Time: o.EndedAt, Drill: drill,
-		Data: EventData{Order: OrderOf(o), Version: o.Version, Drill: drill},
+// Metadata reads what Purchase.Command wrote.
+func Metadata(o *sale.Order) (metadata map[string]string, err error) {
+	if o.Metadata == nil {
+		return nil, nil
 	}
+	if err := json.Unmarshal(o.Metadata, &metadata); err != nil {
+		return nil, err
+	}
+	return metadata, nil
 }
 
-// RefundEvent tells of a refund.
-func RefundEvent(kind sale.EventType, p sale.Payment, drill bool) Event {
-	return Event{
-		Type: string(kind), Subject: p.OrderID, PaymentID: p.ID, Time: p.ReceivedAt, Drill: drill,
-		Data: EventData{Refund: RefundOf(p), Drill: drill},
+// Refund converts a payment that paid no order.
+func Refund(p sale.Payment) *client.Refund {
+	return &client.Refund{
+		Payment: client.Payment{PaymentID: p.ID, OrderID: p.OrderID, Amount: p.Amount, Currency: p.Currency},
+		Reason:  string(p.Reason), ReceivedAt: p.ReceivedAt,
 	}
 }
 

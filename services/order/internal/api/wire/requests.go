@@ -8,7 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/seckill-go/seckill/internal/duration"
+	"github.com/seckill-go/seckill/pkg/client"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
 
@@ -100,15 +100,15 @@ func (n NewSale) Draft() (sale.Draft, error) {
 
 // Edit is a request to set some of a sale's terms.
 type Edit struct {
-	Name            *string        `json:"name,omitzero"`
-	StartsAt        *Instant       `json:"starts_at,omitzero"`
-	EndsAt          End            `json:"ends_at,omitzero"`
-	Paused          *bool          `json:"paused,omitzero"`
-	PaymentWindow   *duration.Text `json:"payment_window,omitzero"`
-	PaymentGrace    *duration.Text `json:"payment_grace,omitzero"`
-	PerBuyerLimit   *int64         `json:"per_buyer_limit,omitzero"`
-	MaxLapsedOrders *int64         `json:"max_lapsed_orders,omitzero"`
-	Limits          []Limit        `json:"limits,omitzero"`
+	Name            *string          `json:"name,omitzero"`
+	StartsAt        *Instant         `json:"starts_at,omitzero"`
+	EndsAt          End              `json:"ends_at,omitzero"`
+	Paused          *bool            `json:"paused,omitzero"`
+	PaymentWindow   *client.Duration `json:"payment_window,omitzero"`
+	PaymentGrace    *client.Duration `json:"payment_grace,omitzero"`
+	PerBuyerLimit   *int64           `json:"per_buyer_limit,omitzero"`
+	MaxLapsedOrders *int64           `json:"max_lapsed_orders,omitzero"`
+	Limits          []client.Limit   `json:"limits,omitzero"`
 }
 
 // Command converts the request.
@@ -122,10 +122,10 @@ func (e Edit) Command() sale.Edit {
 		edit.EndsAt = cmp.Or((*time.Time)(e.EndsAt.at), &time.Time{})
 	}
 	if e.Limits != nil {
-		edit.Limits = new(Each(e.Limits, func(l Limit) sale.Limit {
+		edit.Limits = new(Each(e.Limits, func(l client.Limit) sale.Limit {
 			return sale.Limit{
-				Level: l.Level, Algorithm: l.Algorithm, Limit: l.Limit, Window: time.Duration(l.Window),
-				Burst: l.Burst, Route: l.Route, Shadow: l.Shadow,
+				Level: sale.Level(l.Level), Algorithm: l.Algorithm, Limit: l.Limit, Window: time.Duration(l.Window),
+				Burst: l.Burst, Route: sale.Route(l.Route), Shadow: l.Shadow,
 			}
 		}))
 	}
@@ -140,7 +140,7 @@ type Restock struct {
 
 // Extend is a request for later deadlines.
 type Extend struct {
-	By duration.Text `json:"by"`
+	By client.Duration `json:"by"`
 }
 
 // Choice names dead letters.
