@@ -3,16 +3,20 @@ package client
 import (
 	"fmt"
 	"strings"
+
+	iso4217 "github.com/bojanz/currency"
 )
 
 // UnusualDecimals are the ISO 4217 currencies whose minor unit is not a hundredth.
-// Locale libraries differ from ISO for some, such as IDR, so they will not do.
-var UnusualDecimals = map[string]int{
-	"BIF": 0, "CLP": 0, "DJF": 0, "GNF": 0, "ISK": 0, "JPY": 0, "KMF": 0, "KRW": 0, "PYG": 0,
-	"RWF": 0, "UGX": 0, "UYI": 0, "VND": 0, "VUV": 0, "XAF": 0, "XOF": 0, "XPF": 0,
-	"BHD": 3, "IQD": 3, "JOD": 3, "KWD": 3, "LYD": 3, "OMR": 3, "TND": 3,
-	"CLF": 4, "UYW": 4,
-}
+var UnusualDecimals = func() map[string]int {
+	unusual := map[string]int{}
+	for _, code := range iso4217.GetCurrencyCodes() {
+		if digits, _ := iso4217.GetDigits(code); digits != 2 {
+			unusual[code] = int(digits)
+		}
+	}
+	return unusual
+}()
 
 // Decimals is how many digits a currency has after the point.
 func Decimals(currency string) int {
