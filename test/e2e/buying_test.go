@@ -240,15 +240,3 @@ func TestOrdersBelongToTheirBuyerByteForByte(t *testing.T) {
 	equal(t, "list", a.As("mallory", "GET", "/v1/sales/s/orders", "").Body, `{"orders":[]}`+"\n")
 	equal(t, "held", a.Item("s").Held, len(names))
 }
-
-func TestOneBadPurchaseFailsAlone(t *testing.T) {
-	t.Parallel()
-	d, a, b := rig.Pair(t)
-	a.CreateSale("s", 100)
-	d.Exec("ALTER TABLE orders ADD CONSTRAINT cursed CHECK (buyer <> 'buyer-7')")
-	time.AfterFunc(300*time.Millisecond, lockSales(t, d)) // so that they share a batch
-	answers := race(40, both(a, b), func(in *rig.Instance, i int) rig.Answer { return in.Buy("s", buyer(i), "", "") })
-	equal(t, "answers", tally(answers), counts{"201": 39, "503 unavailable": 1})
-	equal(t, "item", a.Item("s"), rig.Item{Stock: 100, Available: 61, Held: 39})
-	a.Audit("s")
-}

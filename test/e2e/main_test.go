@@ -4,7 +4,7 @@ package e2e
 
 import (
 	"fmt"
-	"reflect"
+	"strings"
 	"testing"
 	"time"
 
@@ -27,9 +27,7 @@ var (
 
 func equal[T any](t *testing.T, what string, got, want T) {
 	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("%s: got %+v, want %+v", what, got, want)
-	}
+	servertest.Equal(t, what, got, want)
 }
 
 // race makes n requests from one start, taking the instances in turn.
@@ -113,3 +111,12 @@ func expiriesBy(path string) string {
 func gateSaid(verdict string) string { return `seckill_gate_verdicts_total{verdict="` + verdict + `"}` }
 
 func inFuture(d time.Duration) string { return time.Now().Add(d).Format(time.RFC3339Nano) }
+
+// list is n copies of format, numbered, with commas between.
+func list(n int, format string) string {
+	entries := make([]string, n)
+	for i := range entries {
+		entries[i] = fmt.Sprintf(format, i+1)
+	}
+	return strings.Join(entries, ",")
+}

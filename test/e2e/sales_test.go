@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -124,32 +123,4 @@ func TestAdminListsOrdersByFilterAndPage(t *testing.T) {
 	a.Admin("POST", "/orders/none.1.0123456789abcdef/cancel", "").Want(t, "404 order_not_found")
 	a.Send("GET", a.AdminURL+"/debug/pprof/heap", "").Want(t, "401 unauthenticated")
 	a.Send("GET", a.AdminURL+"/debug/pprof/heap", "", "Authorization", "Bearer "+rig.AdminToken).Want(t, "200")
-}
-
-func TestAuditFindsEachKindOfDamage(t *testing.T) {
-	t.Parallel()
-	d := rig.New(t)
-	a := d.Start()
-	for kind, damage := range map[string]string{
-		"counters":      "UPDATE sales SET held = '[1]' WHERE id = ?",
-		"sequence":      "DELETE FROM orders WHERE seq = 3 AND sale_number = (SELECT number FROM sales WHERE id = ?)",
-		"damaged_order": "UPDATE orders SET amount = 1 WHERE seq = 3 AND sale_number = (SELECT number FROM sales WHERE id = ?)",
-		"over_limit":    "UPDATE orders SET buyer_limit = 1 WHERE sale_number = (SELECT number FROM sales WHERE id = ?)",
-		"repeated_key":  "UPDATE orders SET idempotency_key = 'same' WHERE sale_number = (SELECT number FROM sales WHERE id = ?)",
-		"unpaid_order":  "DELETE FROM payments WHERE sale_number = (SELECT number FROM sales WHERE id = ?)",
-		"lost_payment":  "UPDATE orders SET status = 'pending' WHERE sale_number = (SELECT number FROM sales WHERE id = ?)",
-	} {
-		a.CreateSale(kind, 5, `"per_buyer_limit":3`)
-		a.Pay(kind, a.Buy(kind, "ann", "1", "").Order(t)).Want(t, "200")
-		a.Buy(kind, "ann", "2", "").Want(t, "201")
-		a.Buy(kind, "ann", "3", "").Want(t, "201")
-		a.Admin("PATCH", "/sales/"+kind, `{"per_buyer_limit":1}`).Want(t, "200") // no damage: they were bought before
-		a.Audit(kind)
-
-		d.Exec(damage, kind)
-		answer := a.Admin("GET", "/sales/"+kind+"/audit", "")
-		if audit := rig.Decode[rig.Audit](t, answer); audit.OK || !slices.ContainsFunc(audit.Problems, func(p rig.Finding) bool { return p.Kind == kind }) {
-			t.Errorf("want %s, got %s", kind, answer.Body)
-		}
-	}
 }

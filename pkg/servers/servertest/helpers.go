@@ -3,6 +3,7 @@ package servertest
 import (
 	"errors"
 	"flag"
+	"reflect"
 	"strconv"
 	"sync"
 	"testing"
@@ -62,4 +63,12 @@ func Scaled(n int) int {
 		return n / 10
 	}
 	return n
+}
+
+// Equal fails the test unless got is deeply equal to want.
+func Equal[T any](t testing.TB, what string, got, want T) {
+	t.Helper()
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("%s: got %+v, want %+v", what, got, want)
+	}
 }
