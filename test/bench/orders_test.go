@@ -33,14 +33,7 @@ func BenchmarkOtherShapes(b *testing.B) {
 	servertest.Relayed(b, &d.RedisURL).Cut()
 	_, withoutRedis := openSale(b, d)
 
-	list := make([]string, items)
-	for i := range list {
-		list[i] = fmt.Sprintf(`{"sku":"item-%d","price":100,"stock":%d}`, i, ample)
-	}
-	in.Admin("POST", "/sales", `{"id":"wide","currency":"USD",`+terms+`,"items":[`+strings.Join(list, ",")+`]}`).Want(b, "201")
-	wide := turn{func(n int) string {
-		return purchase("wide", fmt.Sprint("item-", scattered(n)%items), rig.Token(buyer(n)), n)
-	}, hot.load}
+	wide := openWideSale(b, in, items)
 
 	servertest.Race(sales, func(i int) { in.CreateSale(fmt.Sprint("sale-", i), ample, terms) })
 	many := turn{func(n int) string { return buying(fmt.Sprint("sale-", scattered(n)%sales))(n) }, hot.load}
@@ -52,6 +45,18 @@ func BenchmarkOtherShapes(b *testing.B) {
 	}{{"on two instances", 80}, {"with 200 items", 80}, {"with Redis down", 80}, {"in 100 sales at once", 40}} {
 		share(b, "Orders, "+shape.name, m[i+1].perSecond(), m[0].perSecond(), "one hot item", shape.goal)
 	}
+}
+
+// openWideSale adds a sale of many items, and returns the load that buys from all of them.
+func openWideSale(b *testing.B, in *rig.Instance, items uint32) turn {
+	list := make([]string, items)
+	for i := range list {
+		list[i] = fmt.Sprintf(`{"sku":"item-%d","price":100,"stock":%d}`, i, ample)
+	}
+	in.Admin("POST", "/sales", `{"id":"wide","currency":"USD",`+terms+`,"items":[`+strings.Join(list, ",")+`]}`).Want(b, "201")
+	return turn{func(n int) string {
+		return purchase("wide", fmt.Sprint("item-", scattered(n)%items), rig.Token(buyer(n)), n)
+	}, to(in.URL, http.StatusCreated)}
 }
 
 // BenchmarkIdleSales compares an idle instance that has met 10,000 sales with one that has none.
