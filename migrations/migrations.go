@@ -46,7 +46,8 @@ func (s Schema) Apply(ctx context.Context, db *sql.DB) (int64, error) {
 	}
 	_, err = provider.Up(ctx)
 	// ADD COLUMN has no IF NOT EXISTS. It meets its own column after a run that was killed.
-	if failed, ok := errors.AsType[*goose.PartialError](err); ok && errors.Is(err, &mysql.MySQLError{Number: duplicateColumn}) {
+	failed, ok := errors.AsType[*goose.PartialError](err)
+	if ok && errors.Is(err, &mysql.MySQLError{Number: duplicateColumn}) {
 		if err = s.record(ctx, db, failed.Failed.Source.Version); err == nil {
 			return s.Apply(ctx, db)
 		}
@@ -83,9 +84,11 @@ func (s Schema) Check(ctx context.Context, db *sql.DB) error {
 	case err != nil && !errors.Is(err, &mysql.MySQLError{Number: noSuchTable}):
 		return fmt.Errorf("read the schema's version from MySQL: %w", err)
 	case have < want:
-		return fmt.Errorf("the database has schema version %d and this program needs %d: run `%s migrate`", have, want, s.program)
+		return fmt.Errorf("the database has schema version %d and this program needs %d: run `%s migrate`",
+			have, want, s.program)
 	case have > want:
-		return fmt.Errorf("the database has schema version %d and this program knows only %d: run the newer %s whose `%[3]s migrate` made it", have, want, s.program)
+		return fmt.Errorf("the database has schema version %d and this program knows only %d: "+
+			"run the newer %s whose `%[3]s migrate` made it", have, want, s.program)
 	}
 	return nil
 }

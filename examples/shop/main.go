@@ -27,7 +27,8 @@ func main() {
 	if os.Getenv("PROVIDER_SECRET") == "" || os.Getenv("SECKILL_JWT_SECRET") == "" {
 		log.Fatal("set PROVIDER_SECRET, and load the demo's settings")
 	}
-	broker, err := mq.New(os.Getenv("SECKILL_AMQP_URL"), cmp.Or(os.Getenv("SECKILL_NAMESPACE"), "seckill"), slog.Default(), mq.Subscription{Queue: "shop", Topic: "#"})
+	broker, err := mq.New(os.Getenv("SECKILL_AMQP_URL"), cmp.Or(os.Getenv("SECKILL_NAMESPACE"), "seckill"),
+		slog.Default(), mq.Subscription{Queue: "shop", Topic: "#"})
 	if err != nil {
 		log.Fatal("SECKILL_AMQP_URL ", err)
 	}
@@ -41,7 +42,8 @@ func main() {
 func mintToken(w http.ResponseWriter, r *http.Request) {
 	customer := r.FormValue("customer") // A real shop takes this from its session, never from the request.
 	claims := jwt.RegisteredClaims{Subject: customer, ExpiresAt: jwt.NewNumericDate(time.Now().Add(time.Hour))}
-	token, err := jwt.NewWithClaims(jwt.SigningMethodHS256, claims).SignedString([]byte(os.Getenv("SECKILL_JWT_SECRET")))
+	token, err := jwt.NewWithClaims(jwt.SigningMethodHS256, claims).
+		SignedString([]byte(os.Getenv("SECKILL_JWT_SECRET")))
 	if err != nil {
 		http.Error(w, "cannot sign a token", http.StatusInternalServerError)
 		return
@@ -72,9 +74,12 @@ func forwardPayment(w http.ResponseWriter, r *http.Request) {
 	if charge.Status != "captured" {
 		return // no money was taken
 	}
-	seckill := client.NewPublic(cmp.Or(os.Getenv("SECKILL_URL"), "http://127.0.0.1:8080"), client.Options{RetryFor: 5 * time.Second})
+	seckill := client.NewPublic(cmp.Or(os.Getenv("SECKILL_URL"), "http://127.0.0.1:8080"),
+		client.Options{RetryFor: 5 * time.Second})
 	result, err := seckill.Pay(r.Context(), os.Getenv("SECKILL_PAYMENT_SECRET"),
-		client.Payment{PaymentID: charge.ID, OrderID: charge.Reference, Amount: charge.Amount, Currency: charge.Currency})
+		client.Payment{
+			PaymentID: charge.ID, OrderID: charge.Reference, Amount: charge.Amount, Currency: charge.Currency,
+		})
 	if err != nil { // Say so, and the provider sends it again. A repeat is safe.
 		log.Printf("payment %q: %v", charge.ID, err)
 		http.Error(w, "try again", http.StatusServiceUnavailable)

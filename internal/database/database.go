@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/go-sql-driver/mysql"
+
+	"github.com/seckill-go/seckill/pkg/batch"
 )
 
 const (
@@ -24,6 +26,7 @@ const (
 type DB struct {
 	*sql.DB
 	locking *sql.DB
+	pings   *batch.Batcher[struct{}, struct{}, struct{}]
 }
 
 // Open does not connect yet. Its only error is a DSN that cannot be read.
@@ -42,7 +45,18 @@ func Open(dsn string) (*DB, error) {
 	locking, err := openPool(config, map[string]string{
 		"autocommit": "0", "wait_timeout": "2", "net_read_timeout": "2", "net_write_timeout": "2",
 	}, 500*time.Millisecond)
-	return &DB{plain, locking}, err
+	pings := batch.New(func(struct{}, []*batch.Call[struct{}, struct{}]) error {
+		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+		defer cancel()
+		return plain.PingContext(ctx)
+	}, batch.Options[struct{}]{})
+	return &DB{plain, locking, pings}, err
+}
+
+// Ready asks MySQL once for all who are asking.
+func (db *DB) Ready(ctx context.Context) error {
+	_, err := db.pings.Do(ctx, struct{}{}, struct{}{})
+	return err
 }
 
 // Close disconnects.
@@ -88,7 +102,8 @@ func (c readCommitted) Connect(ctx context.Context) (driver.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := conn.(driver.ExecerContext).ExecContext(ctx, "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED", nil); err != nil {
+	const statement = "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED"
+	if _, err := conn.(driver.ExecerContext).ExecContext(ctx, statement, nil); err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
 	return conn, nil

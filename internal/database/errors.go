@@ -32,7 +32,11 @@ func lostRace(err error) bool {
 // a broken constraint, or a trigger's signal.
 func rejected(err error) bool {
 	failure, ok := errors.AsType[*mysql.MySQLError](err)
-	return ok && (failure.Number == checkViolated || slices.Contains([]string{"22", "23", "45"}, string(failure.SQLState[:2])))
+	if !ok {
+		return false
+	}
+	class := string(failure.SQLState[:2])
+	return failure.Number == checkViolated || class == "22" || class == "23" || class == "45"
 }
 
 // IsDuplicate reports whether a row with that key exists.

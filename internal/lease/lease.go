@@ -51,7 +51,8 @@ type Loop[Row any] struct {
 	// Size, if set, is how much of that room a row takes. Otherwise each takes 1.
 	Size func(Row) int
 	Work func(context.Context, []Row) error
-	// Finish, if set, is a statement to run once Work has succeeded. The loop adds the rows' keys as its last condition.
+	// Finish, if set, is a statement to run once Work has succeeded. The loop adds the rows'
+	// keys as its last condition.
 	Finish string
 }
 

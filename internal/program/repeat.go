@@ -17,7 +17,9 @@ var ErrMore = errors.New("there is more to do")
 
 // Repeat runs step at intervals, for up to 4 s each time, until ctx ends. It logs
 // when step starts and stops failing.
-func Repeat(ctx context.Context, log *slog.Logger, name string, interval time.Duration, step func(context.Context) error) {
+func Repeat(
+	ctx context.Context, log *slog.Logger, name string, interval time.Duration, step func(context.Context) error,
+) {
 	for failing := false; ; {
 		stepCtx, cancel := context.WithTimeout(ctx, stepTimeout)
 		err := step(stepCtx)

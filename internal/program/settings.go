@@ -73,7 +73,8 @@ func Listen(name, address string) (net.Listener, error) {
 
 // HTTPURL refuses a setting that is no http or https URL. It does not quote it.
 func HTTPURL(name, address string) error {
-	if parsed, err := url.Parse(address); err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+	parsed, err := url.Parse(address)
+	if err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
 		return Setting(name, errors.New("must be a URL that starts with http:// or https://"))
 	}
 	return nil

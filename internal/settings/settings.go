@@ -87,13 +87,15 @@ func (s MySQL) RunMigrate(ctx context.Context, schema migrations.Schema, out pro
 
 // Check finds what is missing or wrong, before anything is started.
 func (s Service) Check() error {
-	return cmp.Or(program.Required("MYSQL_DSN", s.MySQLDSN), program.Required("ADMIN_TOKEN", s.AdminToken), s.CheckAdminToken())
+	return cmp.Or(program.Required("MYSQL_DSN", s.MySQLDSN),
+		program.Required("ADMIN_TOKEN", s.AdminToken), s.CheckAdminToken())
 }
 
 // CheckAdminToken refuses a short one.
 func (s Service) CheckAdminToken() error {
 	if len(s.AdminToken) < minAdminTokenBytes {
-		return program.Setting("ADMIN_TOKEN", fmt.Errorf("must be at least %d bytes; `openssl rand -hex 32` makes one", minAdminTokenBytes))
+		return program.Setting("ADMIN_TOKEN",
+			fmt.Errorf("must be at least %d bytes; `openssl rand -hex 32` makes one", minAdminTokenBytes))
 	}
 	return nil
 }
@@ -130,7 +132,8 @@ func Webhooks(name, secrets string) (all []*webhooks.Webhook, err error) {
 func WebhookKey(name, secret string) ([]byte, error) {
 	key, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(strings.TrimSpace(secret), "whsec_"))
 	if err != nil || len(key) < minWebhookKeyBytes {
-		return nil, program.Setting(name, fmt.Errorf("must be whsec_ and at least %d bytes in base64; `echo whsec_$(openssl rand -base64 32)` makes one", minWebhookKeyBytes))
+		return nil, program.Setting(name, fmt.Errorf("must be whsec_ and at least %d bytes in base64; "+
+			"`echo whsec_$(openssl rand -base64 32)` makes one", minWebhookKeyBytes))
 	}
 	return key, nil
 }

@@ -27,22 +27,34 @@ func ReadBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, erro
 	return body, nil
 }
 
-// Nullable is a member for which null has a meaning of its own.
-type Nullable interface{ UnmarshalNull() }
+// OrNull is a member for which null has a meaning of its own.
+type OrNull[T any] struct {
+	Given bool
+	Value *T // nil for null
+}
+
+// MarshalJSON implements json.Marshaler.
+func (n OrNull[T]) MarshalJSON() ([]byte, error) { return json.Marshal(n.Value) }
+
+// UnmarshalJSONFrom implements json.UnmarshalerFrom.
+func (n *OrNull[T]) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	n.Given = true
+	if decoder.PeekKind() == 'n' {
+		return decoder.SkipValue()
+	}
+	return json.UnmarshalDecode(decoder, &n.Value)
+}
+
+func (*OrNull[T]) takesNull() {}
 
 // Strictly refuses unknown members, and null, which could mean "the default" or "none".
 var Strictly = json.JoinOptions(
 	json.RejectUnknownMembers(true),
 	json.WithUnmarshalers(json.UnmarshalFromFunc(func(decoder *jsontext.Decoder, into any) error {
-		if decoder.PeekKind() != 'n' {
-			return errors.ErrUnsupported // which leaves the value to the library
-		}
-		nullable, ok := into.(Nullable)
-		if !ok {
+		if _, takesNull := into.(interface{ takesNull() }); !takesNull && decoder.PeekKind() == 'n' {
 			return errors.New("must not be null")
 		}
-		nullable.UnmarshalNull()
-		return decoder.SkipValue()
+		return errors.ErrUnsupported // which leaves the value to the library
 	})))
 
 // Decode reads a JSON object; an empty body is {}. Unlike encoding/json, this

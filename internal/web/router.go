@@ -41,14 +41,17 @@ type Router struct {
 }
 
 // NewRouter counts answers in metrics whose names start with prefix. ready is what /readyz asks.
-func NewRouter(registry prometheus.Registerer, prefix string, ready func(context.Context) error, log *slog.Logger) *Router {
+func NewRouter(
+	registry prometheus.Registerer, prefix string, ready func(context.Context) error, log *slog.Logger,
+) *Router {
 	return &Router{
 		ready: ready, log: log, failureLog: rate.Sometimes{Interval: time.Second},
 		answers: promauto.With(registry).NewCounterVec(prometheus.CounterOpts{
 			Namespace: prefix, Name: "answers_total", Help: `HTTP answers, by route and by refusal code or "ok".`,
 		}, []string{"route", "code"}),
 		latency: promauto.With(registry).NewHistogramVec(prometheus.HistogramOpts{
-			Namespace: prefix, Name: "answer_seconds", Help: "Time to answer, by route.", Buckets: prometheus.ExponentialBuckets(0.0005, 2, 14),
+			Namespace: prefix, Name: "answer_seconds", Help: "Time to answer, by route.",
+			Buckets: prometheus.ExponentialBuckets(0.0005, 2, 14),
 		}, []string{"route"}),
 	}
 }
@@ -64,26 +67,34 @@ func (router *Router) Mux(guard func(Handler) Handler, routes Routes) *http.Serv
 	}
 	for path, allowed := range methods {
 		slices.Sort(allowed)
-		mux.Handle(path, router.serve("other", func(_ context.Context, w http.ResponseWriter, _ *http.Request) error {
-			w.Header().Set("Allow", strings.Join(allowed, ", "))
-			return &Problem{Status: http.StatusMethodNotAllowed, Code: "method_not_allowed", Detail: "This path takes " + strings.Join(allowed, " or ") + "."}
-		}))
+		mux.Handle(path, router.serve("other", allowOnly(allowed)))
 	}
-	mux.Handle("/", router.serve("other", func(context.Context, http.ResponseWriter, *http.Request) error { return errNoRoute }))
-
-	type health struct {
-		Status string `json:"status"`
-	}
-	mux.Handle("GET /healthz", router.serve("GET /healthz", func(_ context.Context, w http.ResponseWriter, _ *http.Request) error {
-		return WriteJSON(w, http.StatusOK, health{"alive"})
-	}))
-	mux.Handle("GET /readyz", router.serve("GET /readyz", func(ctx context.Context, w http.ResponseWriter, _ *http.Request) error {
-		if err := router.ready(ctx); err != nil {
-			return err
-		}
-		return WriteJSON(w, http.StatusOK, health{"ready"})
-	}))
+	mux.Handle("/", router.serve("other", noRoute))
+	mux.Handle("GET /healthz", router.serve("GET /healthz", alive))
+	mux.Handle("GET /readyz", router.serve("GET /readyz", router.readiness))
 	return mux
+}
+
+func allowOnly(methods []string) Handler {
+	detail := "This path takes " + strings.Join(methods, " or ") + "."
+	return func(_ context.Context, w http.ResponseWriter, _ *http.Request) error {
+		w.Header().Set("Allow", strings.Join(methods, ", "))
+		return &Problem{Status: http.StatusMethodNotAllowed, Code: "method_not_allowed", Detail: detail}
+	}
+}
+
+func noRoute(context.Context, http.ResponseWriter, *http.Request) error { return errNoRoute }
+
+type health struct {
+	Status string `json:"status"`
+}
+
+func alive(_ context.Context, w http.ResponseWriter, _ *http.Request) error {
+	return WriteJSON(w, http.StatusOK, health{"alive"})
+}
+
+func (router *Router) readiness(ctx context.Context, w http.ResponseWriter, _ *http.Request) error {
+	return Reply(w, health{"ready"}, router.ready(ctx))
 }
 
 // serve gives a handler its deadline, its error's answer and its metrics.

@@ -66,7 +66,8 @@ func TestSlowCallersAreCutOff(t *testing.T) {
 				_, _ = io.WriteString(caller, test.send)
 				time.Sleep(test.readAt)
 				answer, _ := io.ReadAll(caller)
-				if status := strings.TrimPrefix(string(answer), "HTTP/1.1 "); status[:min(3, len(status))] != test.want {
+				status := strings.TrimPrefix(string(answer), "HTTP/1.1 ")
+				if status[:min(3, len(status))] != test.want {
 					t.Errorf("got %q, want the status %q", answer, test.want)
 				}
 				if took := time.Since(began); took < test.ends || took > test.ends+2*time.Second {

@@ -84,7 +84,10 @@ type Batcher[K comparable, In, Out any] struct {
 func New[K comparable, In, Out any](handle Handler[K, In, Out], options Options[In]) *Batcher[K, In, Out] {
 	options.MaxBatch = cmp.Or(options.MaxBatch, 1024)
 	options.MaxWaiting = cmp.Or(options.MaxWaiting, 16384)
-	return &Batcher[K, In, Out]{options: options, handle: handle, turns: make(chan struct{}, options.MaxRunning), queues: map[K]*queue[In, Out]{}}
+	return &Batcher[K, In, Out]{
+		options: options, handle: handle,
+		turns: make(chan struct{}, options.MaxRunning), queues: map[K]*queue[In, Out]{},
+	}
 }
 
 // Do runs in as part of a batch that begins after Do was called. If ctx ends
@@ -125,7 +128,9 @@ func (b *Batcher[K, In, Out]) Close() {
 const fullBatch = 48
 
 // enqueue queues a call. If its key needs another worker, the caller must start one.
-func (b *Batcher[K, In, Out]) enqueue(key K, call *Call[In, Out]) (q *queue[In, Out], done <-chan struct{}, isWorker bool, err error) {
+func (b *Batcher[K, In, Out]) enqueue(
+	key K, call *Call[In, Out],
+) (q *queue[In, Out], done <-chan struct{}, isWorker bool, err error) {
 	lane := 1
 	if b.options.Urgent != nil && b.options.Urgent(call.In) {
 		lane = 0

@@ -23,7 +23,9 @@ func Example() {
 	defer client.Close()
 
 	prices := map[string]int{"tea": 3} // in place of a database
-	filter := cache.NewFilter(func(context.Context, string) ([]string, string, error) { return []string{"tea"}, "", nil }, cache.FilterOptions{})
+	filter := cache.NewFilter(func(context.Context, string) ([]string, string, error) {
+		return []string{"tea"}, "", nil
+	}, cache.FilterOptions{})
 	cached := cache.New(client, servertest.Namespace(), func(_ context.Context, key string) (int, error) {
 		fmt.Println("loading", key)
 		return prices[key], nil
@@ -156,7 +158,9 @@ func TestFilterNeverCallsAKeyMissingOnStaleKnowledge(t *testing.T) {
 	const freshness = 100 * time.Millisecond
 	var keys []string
 	var failure error
-	filter := cache.NewFilter(func(context.Context, string) ([]string, string, error) { return keys, fmt.Sprint(keys), failure }, cache.FilterOptions{Freshness: freshness})
+	filter := cache.NewFilter(func(context.Context, string) ([]string, string, error) {
+		return keys, fmt.Sprint(keys), failure
+	}, cache.FilterOptions{Freshness: freshness})
 	ask := func(key string, want error) {
 		t.Helper()
 		if err := filter.Guard(t.Context(), key, func() error { return nil }); !errors.Is(err, want) {
@@ -207,7 +211,8 @@ func TestKeysSetTogetherDoNotExpireTogether(t *testing.T) {
 
 func TestStaleValueIsServedWhileOneInstanceReloads(t *testing.T) {
 	s := new(source)
-	all := instances(t, servertest.RedisURL(t), s, patient(cache.Options{TTL: time.Second, Stale: time.Hour, MemoryTTL: 10 * time.Millisecond}))
+	all := instances(t, servertest.RedisURL(t), s,
+		patient(cache.Options{TTL: time.Second, Stale: time.Hour, MemoryTTL: 10 * time.Millisecond}))
 	want(t, all[0], 0)
 	time.Sleep(time.Second)
 	s.value.Store(1)
@@ -220,7 +225,8 @@ func TestStaleValueIsServedWhileOneInstanceReloads(t *testing.T) {
 		s.value.Store(value)
 		for _, c := range all {
 			servertest.Eventually(t, 5*time.Second, func() error {
-				if got, err := c.Get(t.Context(), "key"); got != value && (value != missing || !errors.Is(err, cache.ErrNotFound)) {
+				got, err := c.Get(t.Context(), "key")
+				if got != value && (value != missing || !errors.Is(err, cache.ErrNotFound)) {
 					return fmt.Errorf("got %d, want %d: %w", got, value, err)
 				}
 				return nil
@@ -232,15 +238,22 @@ func TestStaleValueIsServedWhileOneInstanceReloads(t *testing.T) {
 func TestSlowLoaderNeverOverwritesALaterChange(t *testing.T) {
 	for _, old := range []int64{0, missing} {
 		for name, change := range map[string]func(all [3]*cache.Cache[int64]) error{
-			"invalidated here":      func(all [3]*cache.Cache[int64]) error { return all[0].Invalidate(t.Context(), "key") },
-			"invalidated elsewhere": func(all [3]*cache.Cache[int64]) error { return all[1].Invalidate(t.Context(), "key") },
-			"set elsewhere":         func(all [3]*cache.Cache[int64]) error { return all[1].Set(t.Context(), "key", 1) },
+			"invalidated here": func(all [3]*cache.Cache[int64]) error {
+				return all[0].Invalidate(t.Context(), "key")
+			},
+			"invalidated elsewhere": func(all [3]*cache.Cache[int64]) error {
+				return all[1].Invalidate(t.Context(), "key")
+			},
+			"set elsewhere": func(all [3]*cache.Cache[int64]) error {
+				return all[1].Set(t.Context(), "key", 1)
+			},
 		} {
 			t.Run(fmt.Sprint(old, " ", name), func(t *testing.T) {
 				t.Parallel()
 				s := new(source)
 				s.value.Store(old)
-				all, release, done := instances(t, servertest.RedisURL(t), s, patient(cache.Options{MemoryTTL: time.Hour})), s.stallNext(), make(chan struct{})
+				all := instances(t, servertest.RedisURL(t), s, patient(cache.Options{MemoryTTL: time.Hour}))
+				release, done := s.stallNext(), make(chan struct{})
 				go func() { _, _ = all[0].Get(t.Context(), "key"); close(done) }()
 				s.awaitLoads(t, 1)
 				s.value.Store(1)

@@ -110,7 +110,8 @@ func (c *Cache[V]) redisKey(key string) string { return c.name + ":cache:" + key
 // no copy outlives Redis's.
 func (c *Cache[V]) read(ctx context.Context, key string) (e entry[V], right ticket, err error) {
 	began := time.Now()
-	reply, err := lua.CacheRead.Run(ctx, c.client, []string{c.redisKey(key)}, cryptorand.Text(), (c.options.LoadTimeout + time.Second).Milliseconds()).Slice()
+	reply, err := lua.CacheRead.Run(ctx, c.client, []string{c.redisKey(key)},
+		cryptorand.Text(), (c.options.LoadTimeout + time.Second).Milliseconds()).Slice()
 	if err != nil {
 		return e, right, err
 	}
@@ -130,7 +131,10 @@ func (c *Cache[V]) read(ctx context.Context, key string) (e entry[V], right tick
 
 // fill counts the entry's life from the ticket's time, so that a write which Redis
 // runs late is not served late.
-func (c *Cache[V]) fill(ctx context.Context, key string, text []byte, e entry[V], right ticket) (stored bool, err error) {
+func (c *Cache[V]) fill(
+	ctx context.Context, key string, text []byte, e entry[V], right ticket,
+) (stored bool, err error) {
 	return lua.CacheFill.Run(ctx, c.client, []string{c.redisKey(key)},
-		right.id, text, e.freshUntil.Sub(e.checked).Milliseconds(), e.expires.Sub(e.checked).Milliseconds(), right.redisNow).Bool()
+		right.id, text, e.freshUntil.Sub(e.checked).Milliseconds(),
+		e.expires.Sub(e.checked).Milliseconds(), right.redisNow).Bool()
 }

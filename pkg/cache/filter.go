@@ -122,7 +122,8 @@ func (f *Filter) refresh(struct{}, []*batch.Call[struct{}, struct{}]) error {
 	}
 	if version == "" || version != next.version {
 		// Sized with room to spare, so that the rate is a bound and not an average.
-		next.bloom, next.version = bloom.NewWithEstimates(uint(max(len(keys), 1000)), f.options.FalsePositives/2), version
+		next.bloom = bloom.NewWithEstimates(uint(max(len(keys), 1000)), f.options.FalsePositives/2)
+		next.version = version
 		for _, key := range keys {
 			next.bloom.AddString(key)
 		}

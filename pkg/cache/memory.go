@@ -26,7 +26,9 @@ type memory[V any] struct {
 }
 
 func newMemory[V any](maxEntries int) *memory[V] {
-	return &memory[V]{entries: otter.Must(&otter.Options[string, entry[V]]{MaximumSize: maxEntries}), seed: maphash.MakeSeed()}
+	return &memory[V]{
+		entries: otter.Must(&otter.Options[string, entry[V]]{MaximumSize: maxEntries}), seed: maphash.MakeSeed(),
+	}
 }
 
 func (m *memory[V]) get(key string) (entry[V], bool) { return m.entries.GetIfPresent(key) }

@@ -32,12 +32,15 @@ func (a Admin) CreateSale(ctx context.Context, sale NewSale) (Sale, error) {
 // CreateSaleFrom is CreateSale for a sale in JSON, which is sent as it stands.
 // A dry run only checks it, and returns the sale as it would be.
 func (a Admin) CreateSaleFrom(ctx context.Context, sale json.RawMessage, dryRun bool) (Sale, error) {
-	return call[Sale](ctx, a.caller, request{method: http.MethodPost, path: "/sales?dry_run=" + strconv.FormatBool(dryRun), body: sale, once: true})
+	return call[Sale](ctx, a.caller,
+		request{method: http.MethodPost, path: "/sales?dry_run=" + strconv.FormatBool(dryRun), body: sale, once: true})
 }
 
 // EditSaleFrom is the same for EditSale.
 func (a Admin) EditSaleFrom(ctx context.Context, id string, terms json.RawMessage, dryRun bool) (Sale, error) {
-	return call[Sale](ctx, a.caller, request{method: http.MethodPatch, path: "/sales/" + segment(id) + "?dry_run=" + strconv.FormatBool(dryRun), body: terms})
+	return call[Sale](ctx, a.caller, request{
+		method: http.MethodPatch, path: "/sales/" + segment(id) + "?dry_run=" + strconv.FormatBool(dryRun), body: terms,
+	})
 }
 
 // Sales lists every sale.
@@ -72,12 +75,15 @@ func (a Admin) Extend(ctx context.Context, sale string, by time.Duration, key st
 }
 
 func (a Admin) adjust(ctx context.Context, sale, action, key string, body any) (Sale, error) {
-	return call[Sale](ctx, a.caller, request{method: http.MethodPost, path: "/sales/" + segment(sale) + action, body: body, key: cmp.Or(key, rand.Text())})
+	return call[Sale](ctx, a.caller, request{
+		method: http.MethodPost, path: "/sales/" + segment(sale) + action, body: body, key: cmp.Or(key, rand.Text()),
+	})
 }
 
 // Audit recomputes a sale from its rows. That takes longer the more orders it has.
 func (a Admin) Audit(ctx context.Context, sale string) (Audit, error) {
-	return call[Audit](ctx, a.caller, request{method: http.MethodGet, path: "/sales/" + segment(sale) + "/audit", slow: true})
+	return call[Audit](ctx, a.caller,
+		request{method: http.MethodGet, path: "/sales/" + segment(sale) + "/audit", slow: true})
 }
 
 // OrderFilter narrows Orders. An empty field matches all.
@@ -98,7 +104,8 @@ func (f OrderFilter) path(sale string) string {
 }
 
 func (a Admin) export(ctx context.Context, w io.Writer, path string) error {
-	_, err := call[struct{}](ctx, a.caller, request{method: http.MethodGet, path: path + "&format=csv", into: w, slow: true, once: true})
+	_, err := call[struct{}](ctx, a.caller,
+		request{method: http.MethodGet, path: path + "&format=csv", into: w, slow: true, once: true})
 	return err
 }
 
@@ -129,13 +136,15 @@ func (a Admin) Changes(ctx context.Context, sale string) iter.Seq2[Change, error
 
 // MarkRefunded takes a refund off that list.
 func (a Admin) MarkRefunded(ctx context.Context, paymentID string) (Refund, error) {
-	return call[Refund](ctx, a.caller, request{method: http.MethodPost, path: "/refunds/" + segment(paymentID) + "/done"})
+	return call[Refund](ctx, a.caller,
+		request{method: http.MethodPost, path: "/refunds/" + segment(paymentID) + "/done"})
 }
 
 func paged[T any](ctx context.Context, c caller, path string, rows func(page) []T) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		for cursor := ""; ; {
-			p, err := call[page](ctx, c, request{method: http.MethodGet, path: path + "&limit=1000&cursor=" + url.QueryEscape(cursor)})
+			p, err := call[page](ctx, c,
+				request{method: http.MethodGet, path: path + "&limit=1000&cursor=" + url.QueryEscape(cursor)})
 			if err != nil {
 				var none T
 				yield(none, err)

@@ -68,7 +68,8 @@ func TestBuyRetriesWithOneKeyAndHonoursRetryAfter(t *testing.T) {
 		}
 		for i, least := range []time.Duration{50, 100, 200, 400, 7000, 1000} {
 			least *= time.Millisecond
-			if pause := s.times[i+1].Sub(s.times[i]); pause <= least || pause > 3*least || s.keys[i+1] != s.keys[0] || s.keys[0] == "" {
+			pause := s.times[i+1].Sub(s.times[i])
+			if pause <= least || pause > 3*least || s.keys[i+1] != s.keys[0] || s.keys[0] == "" {
 				t.Errorf("try %d came after %v with the key %q", i+2, pause, s.keys[i+1])
 			}
 		}
@@ -96,7 +97,8 @@ func TestBuySaysWhetherItsOutcomeIsKnown(t *testing.T) {
 			s := &script{answers: strings.Split(answers, ",")}
 			_, err := client.NewPublic("http://shop", s.options(0)).Buy(t.Context(), "s", client.Purchase{})
 			unknown, is := errors.AsType[*client.UnknownOutcome](err)
-			if client.Code(err) != want.code || len(s.keys) != want.tries || is != want.unknown || is && unknown.Key != s.keys[0] {
+			if client.Code(err) != want.code || len(s.keys) != want.tries ||
+				is != want.unknown || is && unknown.Key != s.keys[0] {
 				t.Errorf("%s: %d tries gave %v", answers, len(s.keys), err)
 			}
 		})
@@ -108,7 +110,8 @@ func TestRetriesEnd(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), 3*time.Second)
 		defer cancel()
 		down := &script{answers: []string{"503 2"}}
-		if _, err := client.NewPublic("http://shop", down.options(0)).Sales(ctx); !errors.Is(err, context.DeadlineExceeded) || client.Code(err) != "c503" {
+		_, err := client.NewPublic("http://shop", down.options(0)).Sales(ctx)
+		if !errors.Is(err, context.DeadlineExceeded) || client.Code(err) != "c503" {
 			t.Errorf("at the deadline: %v", err)
 		}
 		down.keys = nil

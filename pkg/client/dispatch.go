@@ -39,5 +39,7 @@ func NewDispatch(baseURL, token string, options Options) Dispatch {
 
 // Shipments yields the shipments of one sale or, with "", of all.
 func (d Dispatch) Shipments(ctx context.Context, sale string) iter.Seq2[Shipment, error] {
-	return paged(ctx, d.caller, "/v1/shipments?sale="+url.QueryEscape(sale), func(p page) []Shipment { return p.Shipments })
+	return paged(ctx, d.caller, "/v1/shipments?sale="+url.QueryEscape(sale), func(p page) []Shipment {
+		return p.Shipments
+	})
 }

@@ -24,7 +24,8 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
-	return fmt.Sprintf("seckill: %d %s: %s", e.Status, cmp.Or(e.Code, "from a proxy"), cmp.Or(e.Detail, http.StatusText(e.Status)))
+	return fmt.Sprintf("seckill: %d %s: %s",
+		e.Status, cmp.Or(e.Code, "from a proxy"), cmp.Or(e.Detail, http.StatusText(e.Status)))
 }
 
 // Code is the refusal's code if err is one, and otherwise "".

@@ -35,18 +35,21 @@ func (a Admin) DeadLetters(ctx context.Context) (DeadLetters, error) {
 
 // ReplayDeadLetters tries those that are named again or, with no ids, all. It returns how many it found.
 func (a Admin) ReplayDeadLetters(ctx context.Context, ids ...string) (int, error) {
-	n, err := call[counted](ctx, a.caller, request{method: http.MethodPost, path: "/dead-letters/replay", body: chosen{ids}, slow: true})
+	n, err := call[counted](ctx, a.caller,
+		request{method: http.MethodPost, path: "/dead-letters/replay", body: chosen{ids}, slow: true})
 	return n.Replayed, err
 }
 
 // DiscardDeadLetters deletes those that are named, and returns how many it found.
 func (a Admin) DiscardDeadLetters(ctx context.Context, ids ...string) (int, error) {
-	n, err := call[counted](ctx, a.caller, request{method: http.MethodPost, path: "/dead-letters/discard", body: chosen{ids}, slow: true})
+	n, err := call[counted](ctx, a.caller,
+		request{method: http.MethodPost, path: "/dead-letters/discard", body: chosen{ids}, slow: true})
 	return n.Discarded, err
 }
 
 // ReplayEvents has a sale's events published again, with the same ids, and returns how many.
 func (a Admin) ReplayEvents(ctx context.Context, sale string) (int, error) {
-	n, err := call[counted](ctx, a.caller, request{method: http.MethodPost, path: "/sales/" + segment(sale) + "/events/replay", slow: true})
+	n, err := call[counted](ctx, a.caller,
+		request{method: http.MethodPost, path: "/sales/" + segment(sale) + "/events/replay", slow: true})
 	return n.Events, err
 }

@@ -45,13 +45,15 @@ func (p Public) Sale(ctx context.Context, id string) (Sale, error) {
 // without knowing whether it did, the error is an *UnknownOutcome.
 func (p Public) Buy(ctx context.Context, sale string, purchase Purchase) (Order, error) {
 	return call[Order](ctx, p.caller, request{
-		method: http.MethodPost, path: "/v1/sales/" + segment(sale) + "/orders", body: purchase, key: cmp.Or(purchase.Key, rand.Text()),
+		method: http.MethodPost, path: "/v1/sales/" + segment(sale) + "/orders",
+		body: purchase, key: cmp.Or(purchase.Key, rand.Text()),
 	})
 }
 
 // Orders lists the buyer's orders in a sale.
 func (p Public) Orders(ctx context.Context, sale string) ([]Order, error) {
-	list, err := call[page](ctx, p.caller, request{method: http.MethodGet, path: "/v1/sales/" + segment(sale) + "/orders"})
+	list, err := call[page](ctx, p.caller,
+		request{method: http.MethodGet, path: "/v1/sales/" + segment(sale) + "/orders"})
 	return list.Orders, err
 }
 
@@ -68,7 +70,7 @@ func (p Public) Cancel(ctx context.Context, id string) (Order, error) {
 // Pay sends a payment notice, signed with the payment secret ("whsec_...").
 func (p Public) Pay(ctx context.Context, secret string, payment Payment) (PaymentResult, error) {
 	id := "msg_" + rand.Text()
-	return call[PaymentResult](ctx, p.caller, request{method: http.MethodPost, path: "/v1/payments", body: payment, sign: func(header http.Header, body []byte) error {
+	sign := func(header http.Header, body []byte) error {
 		signer, err := webhooks.NewWebhook(secret)
 		if err != nil {
 			return err
@@ -79,5 +81,7 @@ func (p Public) Pay(ctx context.Context, secret string, payment Payment) (Paymen
 		header.Set(webhooks.HeaderWebhookTimestamp, strconv.FormatInt(now.Unix(), 10))
 		header.Set(webhooks.HeaderWebhookSignature, signature)
 		return err
-	}})
+	}
+	return call[PaymentResult](ctx, p.caller,
+		request{method: http.MethodPost, path: "/v1/payments", body: payment, sign: sign})
 }

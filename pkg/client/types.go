@@ -4,17 +4,19 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/seckill-go/seckill/internal/duration"
+	"github.com/seckill-go/seckill/internal/timetext"
 )
 
 // Duration is a time.Duration that is written as text, such as "1h30m".
 type Duration time.Duration
 
 // MarshalText implements encoding.TextMarshaler.
-func (d Duration) MarshalText() ([]byte, error) { return duration.Text(d).MarshalText() }
+func (d Duration) MarshalText() ([]byte, error) { return timetext.Duration(d).MarshalText() }
 
 // UnmarshalText implements encoding.TextUnmarshaler.
-func (d *Duration) UnmarshalText(text []byte) error { return (*duration.Text)(d).UnmarshalText(text) }
+func (d *Duration) UnmarshalText(text []byte) error {
+	return (*timetext.Duration)(d).UnmarshalText(text)
+}
 
 // Sale is a sale as it is read back. Money is in minor units, here and everywhere.
 type Sale struct {

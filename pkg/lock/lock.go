@@ -187,5 +187,7 @@ func (l *Lock) asOwner(ctx context.Context, script *redis.Script, keys []string,
 
 func (l *Lock) run(ctx context.Context, script *redis.Script, keys []string, args ...any) (answers, error) {
 	args = append([]any{l.owner}, args...)
-	return l.locker.poll(func(node redis.UniversalClient) (int64, error) { return script.Run(ctx, node, keys, args...).Int64() })
+	return l.locker.poll(func(node redis.UniversalClient) (int64, error) {
+		return script.Run(ctx, node, keys, args...).Int64()
+	})
 }

@@ -206,7 +206,8 @@ func TestRedlockWithTwoOfFiveNodesDown(t *testing.T) {
 	}
 	options, token := lock.Options{Lease: 5 * time.Second, Timeout: 250 * time.Millisecond}, new(atomic.Int64)
 	// One node's counter is far ahead, as if by its clock, and then that node dies.
-	check(t, clients[0].Set(t.Context(), "lock:lock:{nname}:fence", time.Now().Add(time.Hour).UnixMicro(), time.Hour).Err())
+	check(t,
+		clients[0].Set(t.Context(), "lock:lock:{nname}:fence", time.Now().Add(time.Hour).UnixMicro(), time.Hour).Err())
 	locker := lock.NewRedlock(clients, options)
 	first := take(t.Context(), t, locker)
 	highest, err := first.Fence(t.Context())
@@ -241,11 +242,15 @@ func TestHolderFrozenPastItsLease(t *testing.T) {
 	}
 	options.Prefix = servertest.Namespace()
 	holder, err := servers.Spawn(filepath.Join(t.TempDir(), "output"),
-		[]string{variable + "=" + options.Prefix, "SECKILL_TEST_REDIS_URL=" + servertest.RedisURL(t)}, os.Args[0], "-test.run="+t.Name())
+		[]string{
+			variable + "=" + options.Prefix, "SECKILL_TEST_REDIS_URL=" + servertest.RedisURL(t),
+		}, os.Args[0], "-test.run="+t.Name())
 	check(t, err)
 	defer holder.Kill()
 	var theirs int64
-	check(t, holder.Await(t.Context(), func(context.Context) error { return second(fmt.Sscan(holder.Output(), &theirs)) }))
+	check(t, holder.Await(t.Context(), func(context.Context) error {
+		return second(fmt.Sscan(holder.Output(), &theirs))
+	}))
 
 	holder.Freeze()
 	held := take(t.Context(), t, lock.New(client, options))

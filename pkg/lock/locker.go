@@ -123,7 +123,10 @@ func (l *Locker) TryLock(ctx context.Context, name string) (*Lock, error) {
 // 100 ms. Waiters are not served in order. It returns ErrHeld after MaxWait, and
 // does not wait out a failure of Redis. See TryLock for the part that ctx plays.
 func (l *Locker) Lock(ctx context.Context, name string) (*Lock, error) {
-	pauses := &backoff.ExponentialBackOff{InitialInterval: 2 * time.Millisecond, RandomizationFactor: 0.5, Multiplier: 2, MaxInterval: 70 * time.Millisecond}
+	pauses := &backoff.ExponentialBackOff{
+		InitialInterval: 2 * time.Millisecond, RandomizationFactor: 0.5,
+		Multiplier: 2, MaxInterval: 70 * time.Millisecond,
+	}
 	return backoff.Retry(ctx, func() (*Lock, error) {
 		lock, err := l.TryLock(ctx, name)
 		if err != nil && !errors.Is(err, ErrHeld) {
@@ -159,7 +162,8 @@ func (l *Locker) poll(ask func(redis.UniversalClient) (int64, error)) (answers, 
 	asking.Wait()
 	slices.Sort(all)
 	slices.Reverse(all)
-	if failures = slices.DeleteFunc(failures, func(err error) bool { return err == nil }); 2*len(failures) >= len(l.nodes) {
+	failures = slices.DeleteFunc(failures, func(err error) bool { return err == nil })
+	if 2*len(failures) >= len(l.nodes) {
 		return all, errors.Join(failures...)
 	}
 	return all, nil

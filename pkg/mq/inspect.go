@@ -58,7 +58,8 @@ func (c *Client) Probe(ctx context.Context) (version string, err error) {
 		}
 		select {
 		case alarm := <-blocked:
-			return version, fmt.Errorf("RabbitMQ is blocking publishers: %s", cmp.Or(alarm.Reason, "the connection closed"))
+			return version, fmt.Errorf("RabbitMQ is blocking publishers: %s",
+				cmp.Or(alarm.Reason, "the connection closed"))
 		case <-confirm.Done():
 		}
 		if !confirm.Acked() {

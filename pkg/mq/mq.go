@@ -50,10 +50,14 @@ type Subscription struct{ Queue, Topic string }
 // New takes a node's URL, or those of a cluster's nodes with commas between. It
 // does not connect yet, so it succeeds while RabbitMQ is down.
 func New(urls, namespace string, log *slog.Logger, subscriptions ...Subscription) (*Client, error) {
-	c := &Client{urls: strings.Split(betweenURLs.ReplaceAllString(urls, "\n$1"), "\n"), namespace: namespace, subscriptions: subscriptions, log: log}
+	c := &Client{
+		urls: strings.Split(betweenURLs.ReplaceAllString(urls, "\n$1"), "\n"), namespace: namespace,
+		subscriptions: subscriptions, log: log,
+	}
 	for _, url := range c.urls {
 		if _, err := amqp.ParseURI(url); err != nil { // not wrapped, because it can quote the password
-			return nil, errors.New("must be an AMQP URL such as amqp://user:password@host:5672/, or several with commas between")
+			return nil, errors.New(
+				"must be an AMQP URL such as amqp://user:password@host:5672/, or several with commas between")
 		}
 	}
 	c.publishes = batch.New(c.publishBatch, batch.Options[[]envelope]{})

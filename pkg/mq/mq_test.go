@@ -35,7 +35,8 @@ func Example() {
 
 	ctx, stop := context.WithTimeout(context.Background(), time.Minute)
 	defer stop()
-	if err := broker.Publish(ctx, "reminders", mq.Message{Body: []byte("tea is ready"), Delay: 300 * time.Millisecond}); err != nil {
+	if err := broker.Publish(ctx, "reminders",
+		mq.Message{Body: []byte("tea is ready"), Delay: 300 * time.Millisecond}); err != nil {
 		panic(err)
 	}
 	broker.Consume(ctx, "reminders", func(_ context.Context, body []byte) error {
@@ -106,9 +107,12 @@ func TestShortDelayDoesNotWaitBehindALongOne(t *testing.T) {
 	c := consume(t, succeed)
 	sent := time.Now()
 	check(t, c.Publish(t.Context(), "work", mq.Message{Body: []byte("a year"), Delay: 365 * 24 * time.Hour},
-		mq.Message{Body: []byte("2.6s"), Delay: 2600 * time.Millisecond}, mq.Message{Body: []byte("100ms"), Delay: 100 * time.Millisecond}))
+		mq.Message{
+			Body: []byte("2.6s"), Delay: 2600 * time.Millisecond,
+		}, mq.Message{Body: []byte("100ms"), Delay: 100 * time.Millisecond}))
 	short, long := c.await(t, "100ms", 1)[0].Sub(sent), c.await(t, "2.6s", 1)[0].Sub(sent)
-	if short < 100*time.Millisecond || long < 2600*time.Millisecond || short > long || len(c.await(t, "a year", 0)) > 0 {
+	if short < 100*time.Millisecond || long < 2600*time.Millisecond ||
+		short > long || len(c.await(t, "a year", 0)) > 0 {
 		t.Errorf("they came after %v and %v", short, long)
 	}
 }
@@ -136,7 +140,8 @@ func TestWhatKeepsFailingIsParkedWithItsReason(t *testing.T) {
 	for _, want := range []string{"garbled.*not JSON", "cursed.*it is cursed"} {
 		servertest.Eventually(t, 5*time.Second, func() error {
 			parked, _, err := c.behind.Get(c.namespace+".work.parked", true)
-			if got := fmt.Sprint(string(parked.Body), parked.Headers["reason"]); !regexp.MustCompile(want).MatchString(got) {
+			got := fmt.Sprint(string(parked.Body), parked.Headers["reason"])
+			if !regexp.MustCompile(want).MatchString(got) {
 				return fmt.Errorf("parked: %q, want %s: %w", got, want, err)
 			}
 			return nil
@@ -215,7 +220,8 @@ func TestSubscribedEventsWaitForTheirConsumerAndOthersAreDropped(t *testing.T) {
 	dead := servertest.RabbitMQURL(t)
 	servertest.Relayed(t, &dead).Cut()
 	namespace := servertest.Namespace()
-	broker, err := mq.New(dead+", "+servertest.RabbitMQURL(t), namespace, quiet, mq.Subscription{Queue: "work", Topic: "wanted"})
+	broker, err := mq.New(dead+", "+servertest.RabbitMQURL(t),
+		namespace, quiet, mq.Subscription{Queue: "work", Topic: "wanted"})
 	check(t, err)
 	defer broker.Close()
 	check(t, broker.Announce(t.Context(), mq.Event{Topic: "wanted"}, mq.Event{Topic: "unwanted"}))
@@ -225,7 +231,8 @@ func TestSubscribedEventsWaitForTheirConsumerAndOthersAreDropped(t *testing.T) {
 
 	_, err = consume(t, succeed).behind.QueueDelete(namespace+".work", false, false, false)
 	check(t, err)
-	if err := broker.Announce(t.Context(), mq.Event{Topic: "wanted"}); err == nil || !strings.Contains(err.Error(), "returned") {
+	if err := broker.Announce(t.Context(), mq.Event{Topic: "wanted"}); err == nil ||
+		!strings.Contains(err.Error(), "returned") {
 		t.Errorf("an event for a missing queue gave %v", err)
 	}
 	check(t, broker.Announce(t.Context(), mq.Event{Topic: "wanted"}))

@@ -73,12 +73,16 @@ func (c *Client) Discard(ctx context.Context, queue string, ids ...string) (int,
 	return c.unpark(ctx, queue, ids, func([]Parked) error { return nil })
 }
 
-func (c *Client) unpark(ctx context.Context, queue string, ids []string, dispose func([]Parked) error) (removed int, err error) {
+func (c *Client) unpark(
+	ctx context.Context, queue string, ids []string, dispose func([]Parked) error,
+) (removed int, err error) {
 	err = c.visitParking(ctx, queue, func(lot parkingLot) error {
 		// Counted from the start, because what fails again comes back behind these.
 		for left := lot.ready; left > 0; left -= MaxParkedInView {
 			n, err := lot.take(ctx, left, func(held []Parked) ([]Parked, error) {
-				chosen := slices.DeleteFunc(slices.Clone(held), func(p Parked) bool { return len(ids) > 0 && !slices.Contains(ids, p.ID) })
+				chosen := slices.DeleteFunc(slices.Clone(held), func(p Parked) bool {
+					return len(ids) > 0 && !slices.Contains(ids, p.ID)
+				})
 				return chosen, dispose(chosen)
 			})
 			if removed += n; err != nil || len(ids) > 0 {
@@ -129,7 +133,9 @@ func (c *Client) visitParking(ctx context.Context, queue string, visit func(park
 }
 
 // take holds the first n messages, removes those that choose returns, and puts the rest back.
-func (lot parkingLot) take(ctx context.Context, n int, choose func(held []Parked) ([]Parked, error)) (removed int, err error) {
+func (lot parkingLot) take(
+	ctx context.Context, n int, choose func(held []Parked) ([]Parked, error),
+) (removed int, err error) {
 	held, tags, err := lot.hold(ctx, min(n, MaxParkedInView))
 	if err != nil || len(held) == 0 {
 		return 0, err
@@ -154,7 +160,8 @@ func (lot parkingLot) take(ctx context.Context, n int, choose func(held []Parked
 	// Nothing confirms that they are back, and the next visitor must find them.
 	for err == nil {
 		var state amqp.Queue
-		if state, err = lot.QueueDeclarePassive(lot.name, true, false, false, false, nil); state.Messages >= lot.ready-len(chosen) {
+		state, err = lot.QueueDeclarePassive(lot.name, true, false, false, false, nil)
+		if state.Messages >= lot.ready-len(chosen) {
 			break
 		}
 		time.Sleep(pollInterval)
@@ -177,7 +184,9 @@ func (lot parkingLot) hold(ctx context.Context, n int) (held []Parked, tags []ui
 	for delivery := range deliveries {
 		e := open(lot.queue, delivery)
 		id := sha256.Sum256(fmt.Append(nil, lot.name, e.due.UnixMicro(), string(e.body)))
-		held = append(held, Parked{ID: fmt.Sprintf("%x", id[:6]), Queue: lot.queue, Reason: e.reason, ParkedAt: e.due.UTC(), Body: e.body})
+		held = append(held, Parked{
+			ID: fmt.Sprintf("%x", id[:6]), Queue: lot.queue, Reason: e.reason, ParkedAt: e.due.UTC(), Body: e.body,
+		})
 		if tags = append(tags, delivery.DeliveryTag); len(held) == n {
 			return held, tags, lot.Cancel(consumer, false)
 		}

@@ -51,7 +51,10 @@ func open(queue string, delivery amqp.Delivery) envelope {
 
 func (e envelope) publishing() amqp.Publishing {
 	if e.event != nil {
-		return amqp.Publishing{DeliveryMode: amqp.Persistent, MessageId: e.event.ID, Type: e.event.Topic, ContentType: e.event.ContentType, Body: e.event.Body}
+		return amqp.Publishing{
+			DeliveryMode: amqp.Persistent, MessageId: e.event.ID,
+			Type: e.event.Topic, ContentType: e.event.ContentType, Body: e.event.Body,
+		}
 	}
 	return amqp.Publishing{
 		DeliveryMode: amqp.Persistent,

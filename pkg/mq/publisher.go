@@ -67,7 +67,8 @@ func (c *Client) publishConfirmed(ctx context.Context, envelopes []envelope) err
 			return err
 		}
 		const immediate = false
-		if confirms[i], err = p.PublishWithDeferredConfirm(to.exchange, to.key, to.mandatory, immediate, e.publishing()); err != nil {
+		confirms[i], err = p.PublishWithDeferredConfirm(to.exchange, to.key, to.mandatory, immediate, e.publishing())
+		if err != nil {
 			return err
 		}
 		if len(p.returns) > 0 {
@@ -105,8 +106,11 @@ type destination struct {
 func (c *Client) route(e envelope) (destination, error) {
 	p := c.publisher
 	if e.event != nil {
-		subscribed := slices.ContainsFunc(c.subscriptions, func(s Subscription) bool { return s.Topic == e.event.Topic })
-		return destination{c.eventExchange(), e.event.Topic, subscribed}, p.once("events", func() error { return c.declareEvents(p.link) })
+		subscribed := slices.ContainsFunc(c.subscriptions, func(s Subscription) bool {
+			return s.Topic == e.event.Topic
+		})
+		err := p.once("events", func() error { return c.declareEvents(p.link) })
+		return destination{c.eventExchange(), e.event.Topic, subscribed}, err
 	}
 	err := p.once("queue "+e.queue, func() error {
 		_, err := c.declareWork(p.link, e.queue)
@@ -117,7 +121,8 @@ func (c *Client) route(e envelope) (destination, error) {
 		return destination{c.workExchange(), e.queue, true}, err
 	}
 	rung := rungFor(delay)
-	return destination{c.rungName(rung), e.queue, true}, p.once("rung "+rung.String(), func() error { return c.declareRung(p.link, rung) })
+	err = p.once("rung "+rung.String(), func() error { return c.declareRung(p.link, rung) })
+	return destination{c.rungName(rung), e.queue, true}, err
 }
 
 // once declares something once a connection. After an error the connection is dropped.

@@ -35,12 +35,15 @@ func Example() {
 
 func ExampleLimiter_Middleware() {
 	store := ratelimit.New(nil, ratelimit.Options{}) // with no client, it limits from memory
-	limiter, err := store.Limiter("api", ratelimit.Rule{Name: "ip", Algorithm: ratelimit.TokenBucket, Limit: 1, Window: time.Minute})
+	limiter, err := store.Limiter("api",
+		ratelimit.Rule{Name: "ip", Algorithm: ratelimit.TokenBucket, Limit: 1, Window: time.Minute})
 	if err != nil {
 		panic(err)
 	}
 	balancers, _ := ratelimit.ParseNetworks("10.0.0.0/8")
-	limit, err := limiter.Middleware(ratelimit.HTTPOptions{Keys: []ratelimit.KeyFunc{ratelimit.Proxies{Trusted: balancers}.Key}})
+	limit, err := limiter.Middleware(ratelimit.HTTPOptions{
+		Keys: []ratelimit.KeyFunc{ratelimit.Proxies{Trusted: balancers}.Key},
+	})
 	if err != nil {
 		panic(err)
 	}

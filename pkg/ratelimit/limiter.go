@@ -153,7 +153,8 @@ func (l *Limiter) ask(ctx context.Context, call request) (Result, error) {
 	}
 	for _, rule := range set.rules {
 		if call.cost > rule.capacity() && !rule.Shadow {
-			return Result{}, fmt.Errorf("%w: rule %q admits at most %d at once, not %d", ErrCost, rule.Name, rule.capacity(), call.cost)
+			return Result{}, fmt.Errorf("%w: rule %q admits at most %d at once, not %d",
+				ErrCost, rule.Name, rule.capacity(), call.cost)
 		}
 	}
 	call.keys = shortened(call.keys)

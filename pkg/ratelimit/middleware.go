@@ -62,7 +62,8 @@ func (l *Limiter) Middleware(options HTTPOptions) (func(http.Handler) http.Handl
 	}
 	return func(next http.Handler) http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if len(options.Exempt) > 0 && options.Exempt.Contains(options.Proxies.Client(r)) || l.admit(w, r, &options) {
+			if len(options.Exempt) > 0 && options.Exempt.Contains(options.Proxies.Client(r)) ||
+				l.admit(w, r, &options) {
 				next.ServeHTTP(w, r)
 			}
 		})

@@ -113,16 +113,19 @@ func TestRulesAgreeWithTheirModels(t *testing.T) {
 				for i := range rapid.IntRange(1, 3).Draw(t, "rules") {
 					rule := ratelimit.Rule{
 						Name: fmt.Sprint(i), Algorithm: algorithm, Window: window * time.Second,
-						Limit: 4 << rapid.IntRange(0, 2).Draw(t, "limit"), Burst: rapid.Int64Range(3, 9).Draw(t, "burst"),
+						Limit: 4 << rapid.IntRange(0, 2).Draw(t, "limit"),
+						Burst: rapid.Int64Range(3, 9).Draw(t, "burst"),
 					}
 					if i > 0 {
-						rule.Algorithm, rule.Shadow = rapid.SampledFrom(algorithms).Draw(t, "algorithm"), rapid.Bool().Draw(t, "shadow")
+						rule.Algorithm = rapid.SampledFrom(algorithms).Draw(t, "algorithm")
+						rule.Shadow = rapid.Bool().Draw(t, "shadow")
 					}
 					rules = append(rules, rule)
 				}
 				models := map[string]*model{}
 				for range 30 {
-					c.advance(t, client, prefix, 125*rapid.SampledFrom([]float64{0, 0, 0, 1, 1, 2, 3, 8, 9}).Draw(t, "step"))
+					c.advance(t, client, prefix,
+						125*rapid.SampledFrom([]float64{0, 0, 0, 1, 1, 2, 3, 8, 9}).Draw(t, "step"))
 					var keys []string
 					var applied []*model
 					for _, rule := range rules {
@@ -133,7 +136,8 @@ func TestRulesAgreeWithTheirModels(t *testing.T) {
 						keys, applied = append(keys, key), append(applied, models[rule.Name+key])
 					}
 					// A new Store is another process, with no refusals in memory.
-					limiter, err := ratelimit.New(client, ratelimit.Options{Prefix: prefix, Timeout: patient}).Limiter("model", rules...)
+					limiter, err := ratelimit.New(client, ratelimit.Options{Prefix: prefix, Timeout: patient}).
+						Limiter("model", rules...)
 					if err != nil {
 						t.Fatal(err)
 					}

@@ -30,7 +30,10 @@ const patient = 5 * time.Second
 
 var (
 	check      = servertest.Check
-	algorithms = []ratelimit.Algorithm{ratelimit.FixedWindow, ratelimit.SlidingLog, ratelimit.SlidingCounter, ratelimit.TokenBucket, ratelimit.LeakyBucket}
+	algorithms = []ratelimit.Algorithm{
+		ratelimit.FixedWindow, ratelimit.SlidingLog,
+		ratelimit.SlidingCounter, ratelimit.TokenBucket, ratelimit.LeakyBucket,
+	}
 )
 
 // admitting is a rule that admits n at once.
@@ -42,7 +45,9 @@ func admitting(n int64, algorithm ratelimit.Algorithm, window time.Duration) rat
 	return rule
 }
 
-func build(t *testing.T, client redis.UniversalClient, options ratelimit.Options, rules ...ratelimit.Rule) *ratelimit.Limiter {
+func build(
+	t *testing.T, client redis.UniversalClient, options ratelimit.Options, rules ...ratelimit.Rule,
+) *ratelimit.Limiter {
 	t.Helper()
 	store := ratelimit.New(client, options)
 	t.Cleanup(store.Close)
@@ -116,7 +121,8 @@ func TestCountsAreExactAcrossProcesses(t *testing.T) {
 	const variable, processes = "LIMITER_PREFIX", 4
 	if prefix := os.Getenv(variable); prefix != "" {
 		for _, algorithm := range algorithms {
-			limiter := build(t, shared(t), ratelimit.Options{Prefix: prefix, Timeout: patient}, admitting(700, algorithm, 1000*time.Hour))
+			limiter := build(t, shared(t), ratelimit.Options{Prefix: prefix, Timeout: patient},
+				admitting(700, algorithm, 1000*time.Hour))
 			fmt.Println(strings.Repeat("<"+string(algorithm)+">", admitted(t, limiter, 500, "key")))
 		}
 		return
@@ -269,7 +275,9 @@ func TestResentScriptChargesOnceAndAnEmptyScriptCacheLosesNothing(t *testing.T) 
 	client := servertest.Redis(t, url)
 	eachAlgorithm(t, func(t *testing.T, algorithm ratelimit.Algorithm) {
 		limiter := build(t, client, own(), admitting(5, algorithm, time.Hour))
-		for i, fault := range []func(){func() {}, func() { link.LoseAnswerTo("evalsha") }, func() { client.ScriptFlush(t.Context()) }} {
+		for i, fault := range []func(){func() {}, func() {
+			link.LoseAnswerTo("evalsha")
+		}, func() { client.ScriptFlush(t.Context()) }} {
 			fault()
 			if got := allow(t, limiter, "key"); got.Remaining != int64(4-i) || got.Degraded != nil {
 				t.Errorf("call %d got %+v", i+1, got)
@@ -280,9 +288,13 @@ func TestResentScriptChargesOnceAndAnEmptyScriptCacheLosesNothing(t *testing.T) 
 
 func TestWithoutRedis(t *testing.T) {
 	server := servertest.Own(t, servers.StartRedis)
-	for fallback, want := range map[ratelimit.Fallback]int{ratelimit.LimitInMemory: 5, ratelimit.RefuseAll: 0, ratelimit.AdmitAll: 50} {
+	for fallback, want := range map[ratelimit.Fallback]int{
+		ratelimit.LimitInMemory: 5, ratelimit.RefuseAll: 0, ratelimit.AdmitAll: 50,
+	} {
 		// This client's own timeouts and retries would take 20 s.
-		limiter := build(t, servertest.Redis(t, server.URL), ratelimit.Options{Prefix: servertest.Namespace(), Fallback: fallback}, admitting(5, ratelimit.SlidingLog, time.Hour))
+		limiter := build(t, servertest.Redis(t, server.URL), ratelimit.Options{
+			Prefix: servertest.Namespace(), Fallback: fallback,
+		}, admitting(5, ratelimit.SlidingLog, time.Hour))
 		working := func() error { return allow(t, limiter, servertest.Namespace()).Degraded }
 		servertest.Eventually(t, 5*time.Second, working)
 		server.Freeze()
@@ -331,7 +343,9 @@ func TestOnAClusterAllRulesHoldAllOrNothing(t *testing.T) {
 	defer store.Close()
 	var limiter *ratelimit.Limiter
 	for i := range 20 {
-		ip, user, all := admitting(6, algorithms[i%5], time.Hour), admitting(4, algorithms[(i+1)%5], time.Hour), admitting(9, algorithms[(i+2)%5], time.Hour)
+		ip := admitting(6, algorithms[i%5], time.Hour)
+		user := admitting(4, algorithms[(i+1)%5], time.Hour)
+		all := admitting(9, algorithms[(i+2)%5], time.Hour)
 		var err error
 		limiter, err = store.Limiter(fmt.Sprint("tenant-", i), ip, user, all)
 		check(t, err)
@@ -372,7 +386,9 @@ func TestInvalidRuleIsRefusedNamingItsField(t *testing.T) {
 	limiter := build(t, nil, ratelimit.Options{}, good)
 	_, keys := limiter.Allow(t.Context(), "a", "b")
 	_, functions := limiter.Middleware(ratelimit.HTTPOptions{})
-	for i, err := range []error{twice, braces, keys, functions, limiter.Update(), limiter.Reset(t.Context(), "none", "a")} {
+	for i, err := range []error{
+		twice, braces, keys, functions, limiter.Update(), limiter.Reset(t.Context(), "none", "a"),
+	} {
 		if err == nil {
 			t.Errorf("mistake %d was accepted", i+1)
 		}

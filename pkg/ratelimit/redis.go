@@ -55,13 +55,16 @@ func (s *Store) runScript(set *ruleSet, calls []*batch.Call[request, Result]) ([
 	var rules, costs []byte // packed as RULE and COST in ratelimit.lua
 	for i, rule := range set.rules {
 		keyed := calls
-		if !slices.ContainsFunc(calls, func(c *batch.Call[request, Result]) bool { return c.In.keys[i] != calls[0].In.keys[i] }) {
+		if !slices.ContainsFunc(calls, func(c *batch.Call[request, Result]) bool {
+			return c.In.keys[i] != calls[0].In.keys[i]
+		}) {
 			keyed = calls[:1]
 		}
 		for _, call := range keyed {
 			keys = append(keys, set.rulePrefixes[i]+call.In.keys[i])
 		}
-		rules = appendDoubles(append(append(rules, rule.Algorithm...), 0), rule.Limit, rule.Window.Microseconds(), rule.capacity())
+		rules = appendDoubles(append(append(rules, rule.Algorithm...), 0),
+			rule.Limit, rule.Window.Microseconds(), rule.capacity())
 		rules = append(rules, flag(rule.Shadow), flag(len(keyed) == 1))
 	}
 	for _, call := range calls {
@@ -71,7 +74,8 @@ func (s *Store) runScript(set *ruleSet, calls []*batch.Call[request, Result]) ([
 		}
 		costs = appendDoubles(costs, cost)
 	}
-	reply, err := lua.RateLimit.Run(context.Background(), s.client, keys, id, receiptTTL.Milliseconds(), rules, costs).Text()
+	reply, err := lua.RateLimit.Run(context.Background(), s.client,
+		keys, id, receiptTTL.Milliseconds(), rules, costs).Text()
 	return []byte(reply), err
 }
 

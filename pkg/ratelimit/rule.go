@@ -27,7 +27,9 @@ const (
 var algorithms = []Algorithm{FixedWindow, SlidingLog, SlidingCounter, TokenBucket, LeakyBucket}
 
 // initials stand for the algorithms in Redis keys, where every byte is hashed several times a call.
-var initials = map[Algorithm]string{FixedWindow: "fw", SlidingLog: "sl", SlidingCounter: "sc", TokenBucket: "tb", LeakyBucket: "lb"}
+var initials = map[Algorithm]string{
+	FixedWindow: "fw", SlidingLog: "sl", SlidingCounter: "sc", TokenBucket: "tb", LeakyBucket: "lb",
+}
 
 // MaxRules is the most rules that one Limiter takes.
 const MaxRules = 15
@@ -73,7 +75,8 @@ func (r Rule) Validate() error {
 	case r.Limit < 1 || r.Limit > maxLimit:
 		return &RuleError{"limit", fmt.Sprintf("must be 1 to %d", maxLimit)}
 	case r.Algorithm == SlidingLog && r.Limit > maxLogLimit:
-		return &RuleError{"limit", fmt.Sprintf("must be at most %d for %s, which stores every call: use %s", maxLogLimit, SlidingLog, SlidingCounter)}
+		return &RuleError{"limit", fmt.Sprintf("must be at most %d for %s, which stores every call: use %s",
+			maxLogLimit, SlidingLog, SlidingCounter)}
 	case r.Window < time.Millisecond || r.Window > maxWindow:
 		return &RuleError{"window", "must be 1ms to 366 days"}
 	case r.Burst < 0 || r.Burst > maxLimit:

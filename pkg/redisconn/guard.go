@@ -70,12 +70,16 @@ func (c *Client) Do(ctx context.Context, args ...any) *redis.Cmd {
 
 // Eval runs a script.
 func (c *Client) Eval(ctx context.Context, script string, keys []string, args ...any) *redis.Cmd {
-	return c.run(ctx, len(keys), func(ctx context.Context, s sender) *redis.Cmd { return s.Eval(ctx, script, keys, args...) })
+	return c.run(ctx, len(keys), func(ctx context.Context, s sender) *redis.Cmd {
+		return s.Eval(ctx, script, keys, args...)
+	})
 }
 
 // EvalSha runs a script that Redis has cached.
 func (c *Client) EvalSha(ctx context.Context, sha string, keys []string, args ...any) *redis.Cmd {
-	return c.run(ctx, len(keys), func(ctx context.Context, s sender) *redis.Cmd { return s.EvalSha(ctx, sha, keys, args...) })
+	return c.run(ctx, len(keys), func(ctx context.Context, s sender) *redis.Cmd {
+		return s.EvalSha(ctx, sha, keys, args...)
+	})
 }
 
 // guard gives the command its full timeout even if ctx ends: a caller

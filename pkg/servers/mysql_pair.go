@@ -29,7 +29,8 @@ func (c *MySQLPair) dialect(text string) string {
 		return text
 	}
 	// With GTIDs, MariaDB would discard what it has received when the replica is started again.
-	return strings.NewReplacer("REPLICATION SOURCE", "MASTER", "SOURCE", "MASTER", "source", "master", "replica", "slave",
+	return strings.NewReplacer("REPLICATION SOURCE", "MASTER",
+		"SOURCE", "MASTER", "source", "master", "replica", "slave",
 		"GET_SOURCE_PUBLIC_KEY = 1", "MASTER_USE_GTID = no").Replace(text)
 }
 
@@ -41,7 +42,8 @@ func (c *MySQLPair) form(ctx context.Context) (err error) {
 	var starting errgroup.Group
 	for i, options := range []string{
 		// By default the primary stops waiting after 10 s, and MariaDB shows a commit before the replica has it.
-		"--plugin-load-add=semisync_source.so --rpl-semi-sync-source-enabled=ON --rpl-semi-sync-source-timeout=86400000 --rpl-semi-sync-source-wait-point=AFTER_SYNC",
+		"--plugin-load-add=semisync_source.so --rpl-semi-sync-source-enabled=ON " +
+			"--rpl-semi-sync-source-timeout=86400000 --rpl-semi-sync-source-wait-point=AFTER_SYNC",
 		"--plugin-load-add=semisync_replica.so --rpl-semi-sync-replica-enabled=ON",
 	} {
 		args := strings.Fields(c.dialect(options))
@@ -49,7 +51,8 @@ func (c *MySQLPair) form(ctx context.Context) (err error) {
 			args = args[1:]
 		}
 		starting.Go(func() (err error) {
-			c.Nodes[i], err = startMySQL(ctx, password, append(args, fmt.Sprint("--server-id=", i+1), "--log-bin=binlog", "--sync-binlog=1")...)
+			c.Nodes[i], err = startMySQL(ctx, password,
+				append(args, fmt.Sprint("--server-id=", i+1), "--log-bin=binlog", "--sync-binlog=1")...)
 			return err
 		})
 	}
@@ -58,15 +61,19 @@ func (c *MySQLPair) form(ctx context.Context) (err error) {
 	}
 	primary, replica := c.Nodes[0], c.Nodes[1]
 	c.URL = primary.URL
-	follow := c.dialect("CHANGE REPLICATION SOURCE TO SOURCE_HOST = '127.0.0.1', SOURCE_PORT = %s, SOURCE_USER = 'root', SOURCE_PASSWORD = '%s', GET_SOURCE_PUBLIC_KEY = 1")
-	for _, statement := range []string{"SET GLOBAL read_only = ON", fmt.Sprintf(follow, primary.port, password), "START REPLICA"} {
+	follow := c.dialect("CHANGE REPLICATION SOURCE TO SOURCE_HOST = '127.0.0.1', " +
+		"SOURCE_PORT = %s, SOURCE_USER = 'root', SOURCE_PASSWORD = '%s', GET_SOURCE_PUBLIC_KEY = 1")
+	for _, statement := range []string{
+		"SET GLOBAL read_only = ON", fmt.Sprintf(follow, primary.port, password), "START REPLICA",
+	} {
 		if err := replica.sql(ctx, statement); err != nil {
 			return err
 		}
 	}
 	return primary.Await(ctx, func(ctx context.Context) error {
 		var name, clients string
-		if err := primary.sql(ctx, c.dialect("SHOW STATUS LIKE 'Rpl_semi_sync_source_clients'"), &name, &clients); clients != "1" {
+		err := primary.sql(ctx, c.dialect("SHOW STATUS LIKE 'Rpl_semi_sync_source_clients'"), &name, &clients)
+		if clients != "1" {
 			return errors.Join(errors.New("the replica has not connected"), err)
 		}
 		return nil
@@ -85,7 +92,8 @@ func (c *MySQLPair) FailOver(ctx context.Context) error {
 	}
 	if err := replica.Await(ctx, func(ctx context.Context) error {
 		var idle int
-		if err := replica.sql(ctx, "SELECT COUNT(*) FROM information_schema.processlist WHERE state LIKE '%has read all relay log%'", &idle); idle == 0 {
+		if err := replica.sql(ctx, "SELECT COUNT(*) FROM information_schema.processlist "+
+			"WHERE state LIKE '%has read all relay log%'", &idle); idle == 0 {
 			return errors.Join(errors.New("the replica has not caught up"), err)
 		}
 		return nil

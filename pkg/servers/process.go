@@ -64,7 +64,8 @@ func (p *Process) Freeze() {
 	p.signalGroup(syscall.SIGSTOP)
 	// Bounded, because a process that was frozen already is not reported again.
 	for giveUp := time.Now().Add(2 * time.Second); time.Now().Before(giveUp); time.Sleep(time.Millisecond) {
-		if stopped, err := syscall.Wait4(p.PID(), nil, syscall.WUNTRACED|syscall.WNOHANG, nil); stopped != 0 || err != nil {
+		stopped, err := syscall.Wait4(p.PID(), nil, syscall.WUNTRACED|syscall.WNOHANG, nil)
+		if stopped != 0 || err != nil {
 			return
 		}
 	}

@@ -34,7 +34,9 @@ func StartRabbitMQCluster(ctx context.Context) (*Cluster, error) {
 }
 
 func formRabbitMQCluster(ctx context.Context, c *Cluster) error {
-	epmd, err := start(ctx, "epmd", "", func(ctx context.Context, s *Server) error { return launchEPMD(ctx, s, s.port) })
+	epmd, err := start(ctx, "epmd", "", func(ctx context.Context, s *Server) error {
+		return launchEPMD(ctx, s, s.port)
+	})
 	if err != nil {
 		return err
 	}

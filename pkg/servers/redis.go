@@ -20,7 +20,8 @@ func startRedis(ctx context.Context, password string, args ...string) (*Server, 
 			return err
 		}
 		if err := s.spawn(nil, s.program, append([]string{
-			s.path("redis.conf"), "--bind", "127.0.0.1", "--port", s.port, "--dir", s.dir, "--save", "", "--repl-diskless-sync-delay", "0",
+			s.path("redis.conf"), "--bind", "127.0.0.1", "--port", s.port,
+			"--dir", s.dir, "--save", "", "--repl-diskless-sync-delay", "0",
 		}, args...)...); err != nil {
 			return err
 		}

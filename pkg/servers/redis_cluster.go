@@ -33,7 +33,8 @@ func (c *RedisCluster) form(ctx context.Context, withReplicas bool) error {
 		if err != nil {
 			return err
 		}
-		if err := node.Redis(ctx, "CLUSTER", "ADDSLOTSRANGE", i*slots/primaries, (i+1)*slots/primaries-1).Err(); err != nil {
+		if err := node.Redis(ctx, "CLUSTER", "ADDSLOTSRANGE",
+			i*slots/primaries, (i+1)*slots/primaries-1).Err(); err != nil {
 			return err
 		}
 	}
@@ -56,7 +57,8 @@ func (c *RedisCluster) join(ctx context.Context, password string) (*Server, erro
 	if err != nil {
 		return nil, err
 	}
-	node, err := startRedis(ctx, password, "--cluster-enabled", "yes", "--cluster-port", bus, "--cluster-node-timeout", downAfter)
+	node, err := startRedis(ctx, password, "--cluster-enabled", "yes",
+		"--cluster-port", bus, "--cluster-node-timeout", downAfter)
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +86,9 @@ func (c *RedisCluster) replicate(ctx context.Context, password string, primary *
 
 // FailOver kills the primary that owns key, and waits until its replica has taken over.
 func (c *RedisCluster) FailOver(ctx context.Context, key string) error {
-	client := redis.NewClusterClient(&redis.ClusterOptions{Addrs: []string{c.Nodes[0].Address}, Password: c.Nodes[0].password})
+	client := redis.NewClusterClient(&redis.ClusterOptions{
+		Addrs: []string{c.Nodes[0].Address}, Password: c.Nodes[0].password,
+	})
 	defer client.Close()
 	owner, err := client.MasterForKey(ctx, key)
 	if err != nil {

@@ -65,7 +65,8 @@ func startSentinel(ctx context.Context, password string, primary *Server) (*Serv
 func (c *RedisSentinel) FailOver(ctx context.Context) error {
 	c.Nodes[0].Kill()
 	for _, sentinel := range c.helpers {
-		if err := sentinel.awaitReply(ctx, c.Nodes[1].port, "SENTINEL", "GET-MASTER-ADDR-BY-NAME", "seckill"); err != nil {
+		err := sentinel.awaitReply(ctx, c.Nodes[1].port, "SENTINEL", "GET-MASTER-ADDR-BY-NAME", "seckill")
+		if err != nil {
 			return err
 		}
 	}

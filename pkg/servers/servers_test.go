@@ -54,7 +54,8 @@ func TestRelayLetsMySQLFinishTheStatementsWhoseAnswerItLoses(t *testing.T) {
 	servertest.Check(t, err)
 	defer db.Close()
 	lost := link.LoseAnswerTo("COMMIT")
-	if _, err := db.ExecContext(t.Context(), "CREATE TABLE t (n INT); BEGIN; DO SLEEP(0.1); INSERT INTO t VALUES (7); DO SLEEP(0.1); COMMIT"); err == nil {
+	if _, err := db.ExecContext(t.Context(),
+		"CREATE TABLE t (n INT); BEGIN; DO SLEEP(0.1); INSERT INTO t VALUES (7); DO SLEEP(0.1); COMMIT"); err == nil {
 		t.Error("the answer came")
 	}
 	<-lost
@@ -68,7 +69,8 @@ func TestServersEndWhenTheirStarterIsKilled(t *testing.T) {
 		time.Sleep(time.Minute)
 	}
 	dir := t.TempDir()
-	starter, err := servers.Spawn(filepath.Join(dir, "output"), []string{"STARTER=1", "TMPDIR=" + dir}, os.Args[0], "-test.run="+t.Name())
+	starter, err := servers.Spawn(filepath.Join(dir, "output"),
+		[]string{"STARTER=1", "TMPDIR=" + dir}, os.Args[0], "-test.run="+t.Name())
 	servertest.Check(t, err)
 	defer starter.Kill()
 	servertest.Check(t, starter.Await(t.Context(), func(context.Context) error {

@@ -16,7 +16,8 @@ import (
 
 func (s *Service) api() http.Handler {
 	gauges.Watch(registry, serverUp, "mysql", s.readMySQL)
-	mux := web.NewRouter(registry, "seckill_dispatch", s.db.PingContext, s.log).Mux(web.RequireAdmin(s.adminToken), web.Routes{
+	router := web.NewRouter(registry, "seckill_dispatch", s.db.Ready, s.log)
+	mux := router.Mux(web.RequireAdmin(s.adminToken), web.Routes{
 		"GET /v1/shipments": s.listShipments,
 		web.ProfileRoute:    web.Profile,
 	})

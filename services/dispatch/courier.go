@@ -121,13 +121,15 @@ func storeOutcomes(t *database.Trip, outcomes []outcome) {
 	slices.SortFunc(outcomes, func(a, b outcome) int { return cmp.Compare(a.orderID, b.orderID) })
 	for _, o := range outcomes {
 		if o.delivery == delivered {
-			t.Exec(`UPDATE shipments SET delivery = 'delivered', deliver_at = NULL WHERE order_id = ?`, []byte(o.orderID))
+			t.Exec(`UPDATE shipments SET delivery = 'delivered', deliver_at = NULL WHERE order_id = ?`,
+				[]byte(o.orderID))
 			continue
 		}
 		t.Exec(`UPDATE shipments
 			SET delivery = ?, deliver_at = IF(?, NOW(6) + INTERVAL ? MICROSECOND, NULL),
 				failures = failures + 1, failing_since = COALESCE(failing_since, NOW(6)), last_failure = ?
 			WHERE order_id = ? AND delivery = 'pending'`,
-			o.delivery, o.delivery == pending, o.retryIn.Microseconds(), []byte(o.failure[:min(len(o.failure), maxFailureBytes)]), []byte(o.orderID))
+			o.delivery, o.delivery == pending, o.retryIn.Microseconds(),
+			[]byte(o.failure[:min(len(o.failure), maxFailureBytes)]), []byte(o.orderID))
 	}
 }

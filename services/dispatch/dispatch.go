@@ -87,7 +87,8 @@ func (s *Service) Serve(ctx context.Context, listener net.Listener) error {
 	if s.warehouse != nil {
 		background.Go(func() { s.runCouriers(ctx) })
 	}
-	s.log.Info("serving", "listen", listener.Addr().String(), "warehouse", s.warehouse != nil, "version", program.Version())
+	s.log.Info("serving", "listen", listener.Addr().String(),
+		"warehouse", s.warehouse != nil, "version", program.Version())
 	defer s.log.Info("stopping")
 	return web.Serve(ctx, listener, s.api(), s.log)
 }

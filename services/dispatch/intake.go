@@ -44,7 +44,8 @@ func (s *Service) receive(ctx context.Context, event []byte) error {
 // the dead letter is its event, so replaying that starts the delivery again.
 func storeIntakes(t *database.Trip, intakes []intake) {
 	batchEvents.Observe(float64(len(intakes)))
-	slices.SortFunc(intakes, func(a, b intake) int { return cmp.Compare(a.OrderID, b.OrderID) }) // one lock order for all instances
+	// One lock order for all instances.
+	slices.SortFunc(intakes, func(a, b intake) int { return cmp.Compare(a.OrderID, b.OrderID) })
 	var values []any
 	for _, in := range intakes {
 		delivery := pending

@@ -47,9 +47,13 @@ func shipmentOf(body []byte) (shipment, error) {
 		return shipment{}, fmt.Errorf("it is not an event in JSON: %w", err)
 	case event.Type != events.OrderPaid:
 		return shipment{}, fmt.Errorf("its type is %q, not %s", event.Type, events.OrderPaid)
-	case order.ID == "" || order.Sale == "" || order.SKU == "" || order.Buyer == "" || order.Quantity < 1 || order.Status != "paid":
+	case order.ID == "" || order.Sale == "" || order.SKU == "" ||
+		order.Buyer == "" || order.Quantity < 1 || order.Status != "paid":
 		return shipment{}, errors.New("data.order is not a paid order with an id, sale, sku, buyer and quantity")
 	default:
-		return shipment{ID: "shp_" + events.StableID("shipment", order.ID), OrderID: order.ID, goods: order.goods, Drill: event.Drill}, nil
+		return shipment{
+			ID: "shp_" + events.StableID("shipment", order.ID), OrderID: order.ID,
+			goods: order.goods, Drill: event.Drill,
+		}, nil
 	}
 }

@@ -37,8 +37,11 @@ func newWarehouse(address, secrets string) (*warehouse, error) {
 	}
 	signers, err := settings.Webhooks("DISPATCH_WEBHOOK_SECRET", secrets)
 	return &warehouse{url: address, signers: signers, client: &http.Client{
-		Timeout:   postTimeout,
-		Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: couriers, IdleConnTimeout: 30 * time.Second},
+		Timeout: postTimeout,
+		Transport: &http.Transport{
+			Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true,
+			MaxIdleConnsPerHost: couriers, IdleConnTimeout: 30 * time.Second,
+		},
 		// Following one would turn the POST into a GET, whose 200 would pass for a delivery.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}, err

@@ -50,7 +50,8 @@ func BenchmarkAfterThePurchase(b *testing.B) {
 		awaitCount(b, d, "SELECT COUNT(*) FROM shipments", 2*count)
 	})
 	empty.add(notices.send(b, yardstick))
-	share(b, "Payment to shipment, until the last of 100,000", count/shipping.Seconds(), empty.perSecond(), "the yardstick", 3)
+	share(b, "Payment to shipment, until the last of 100,000",
+		count/shipping.Seconds(), empty.perSecond(), "the yardstick", 3)
 }
 
 // BenchmarkExpiry leaves 100,000 orders unpaid, which fall due as fast as they were bought.
@@ -63,6 +64,8 @@ func BenchmarkExpiry(b *testing.B) {
 	awaitCount(b, d, "SELECT COUNT(*) FROM outbox_timers", 0)
 	awaitCount(b, d, "SELECT COUNT(*) FROM orders WHERE status = 'expired'", count)
 	var latest time.Duration
-	check(b, d.DB.QueryRowContext(b.Context(), "SELECT 1000 * MAX(TIMESTAMPDIFF(MICROSECOND, expires_at, ended_at) - grace_us) FROM orders").Scan(&latest))
-	row(b, "100,000 orders left unpaid", "5 s", latest < 5*time.Second, "none expired more than %v late", latest.Round(time.Millisecond))
+	check(b, d.DB.QueryRowContext(b.Context(),
+		"SELECT 1000 * MAX(TIMESTAMPDIFF(MICROSECOND, expires_at, ended_at) - grace_us) FROM orders").Scan(&latest))
+	row(b, "100,000 orders left unpaid", "5 s", latest < 5*time.Second,
+		"none expired more than %v late", latest.Round(time.Millisecond))
 }

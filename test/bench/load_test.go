@@ -39,7 +39,8 @@ func gather(first, count int, request func(n int) string) *crowd {
 
 // request comes from address number n. headers are names and values in turn.
 func request(method, path string, n int, body string, headers ...string) string {
-	text := fmt.Sprintf("%s %s HTTP/1.1\r\nHost: bench\r\nX-Forwarded-For: 10.%d.%d.%d\r\n", method, path, n>>16&255, n>>8&255, n&255)
+	text := fmt.Sprintf("%s %s HTTP/1.1\r\nHost: bench\r\nX-Forwarded-For: 10.%d.%d.%d\r\n",
+		method, path, n>>16&255, n>>8&255, n&255)
 	for pair := range slices.Chunk(headers, 2) {
 		text += pair[0] + ": " + pair[1] + "\r\n"
 	}
@@ -67,7 +68,8 @@ func buying(sale string) func(int) string {
 // paying is signed notices that pay orders.
 func paying(orders []rig.Order) func(int) string {
 	return func(n int) string {
-		body := fmt.Sprintf(`{"payment_id":"pay_%08x_%s","order_id":%q,"amount":%d,"currency":"USD"}`, scattered(n), orders[n].Sale, orders[n].ID, orders[n].Amount)
+		body := fmt.Sprintf(`{"payment_id":"pay_%08x_%s","order_id":%q,"amount":%d,"currency":"USD"}`,
+			scattered(n), orders[n].Sale, orders[n].ID, orders[n].Amount)
 		return request("POST", "/v1/payments", 0, body, rig.Signature(rig.PaymentSecret, body, time.Now())...)
 	}
 }
@@ -133,7 +135,8 @@ func (c *crowd) send(b *testing.B, l load) measure {
 		check(b, conn.SetDeadline(time.Now().Add(10*time.Minute)))
 		conns[i] = conn
 		if l.rate > 0 { // it may be long in the pool before its first use
-			_, err = exchange(conn, bufio.NewReader(conn), []byte(request("GET", "/healthz", 0, "")), []int{http.StatusOK})
+			_, err = exchange(conn, bufio.NewReader(conn),
+				[]byte(request("GET", "/healthz", 0, "")), []int{http.StatusOK})
 			check(b, err)
 		}
 	}

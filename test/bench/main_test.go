@@ -60,7 +60,8 @@ func share(b *testing.B, work string, rate, of float64, ofWhat string, goal floa
 // startYardstick runs an empty net/http handler in a process of its own, as the service is.
 func startYardstick(b *testing.B) load {
 	address := freeAddress(b)
-	process, err := servers.Spawn(filepath.Join(b.TempDir(), "output"), []string{yardstickVariable + "=" + address}, os.Args[0])
+	process, err := servers.Spawn(filepath.Join(b.TempDir(), "output"),
+		[]string{yardstickVariable + "=" + address}, os.Args[0])
 	check(b, err)
 	b.Cleanup(process.Kill)
 	awaitListening(b, process, address)
@@ -68,7 +69,9 @@ func startYardstick(b *testing.B) load {
 }
 
 // againstYardstick adds the row of some requests, sent in turns to the yardstick and as l says.
-func againstYardstick(b *testing.B, work string, goal float64, first, perRound int, request func(int) string, l load) measure {
+func againstYardstick(
+	b *testing.B, work string, goal float64, first, perRound int, request func(int) string, l load,
+) measure {
 	const rounds = 4
 	m := inTurns(b, first, rounds, perRound, turn{request, startYardstick(b)}, turn{request, l})
 	share(b, work, m[1].perSecond(), m[0].perSecond(), "the yardstick", goal)
@@ -95,7 +98,8 @@ func awaitListening(b *testing.B, process *servers.Process, address string) {
 var terms = func() string {
 	var rules []string
 	for _, route := range []string{"buy", "orders"} {
-		rules = append(rules, fmt.Sprintf(`{"route":%[1]q,"level":"ip","algorithm":"fixed_window","limit":1000,"window":"1s"},
+		rules = append(rules,
+			fmt.Sprintf(`{"route":%[1]q,"level":"ip","algorithm":"fixed_window","limit":1000,"window":"1s"},
 			{"route":%[1]q,"level":"buyer","algorithm":"token_bucket","limit":5,"window":"1s","burst":10},
 			{"route":%[1]q,"level":"sale","algorithm":"sliding_counter","limit":10000000,"window":"1s"}`, route))
 	}

@@ -27,7 +27,8 @@ func BenchmarkMillionOrders(b *testing.B) {
 		"Export": func() { export(b, d, in) },
 		"A new instance's first answer": func() {
 			fresh := d.Start()
-			fresh.Buy("hot", rand.Text(), "key", `{"quantity":2}`).Want(b, "409 limit_reached") // a refusal, which must know who the buyers are
+			fresh.Buy("hot", rand.Text(), "key", `{"quantity":2}`).
+				Want(b, "409 limit_reached") // a refusal, which must know who the buyers are
 			fresh.Kill()
 		},
 	}
@@ -44,11 +45,13 @@ func BenchmarkMillionOrders(b *testing.B) {
 	checkAllOn(b, in, "hot", million)
 	share(b, "Orders committed, one hot item, over a million", m[1].perSecond(), m[0].perSecond(), "the yardstick", 30)
 	median, p99 := percentile(m[1].of(), 50), percentile(m[1].of(), 99)
-	row(b, "  their p99", "3x the median", p99 < 3*median, "%v, %.1fx the median of %v", p99, float64(p99)/float64(median), median)
+	row(b, "  their p99", "3x the median", p99 < 3*median, "%v, %.1fx the median of %v",
+		p99, float64(p99)/float64(median), median)
 
 	for _, name := range names {
 		took := timed(chores[name])
-		row(b, name+", at a million orders", "10x that at 100,000", took <= 10*atATenth[name], "%v, %.1fx", took.Round(time.Millisecond), float64(took)/float64(atATenth[name]))
+		row(b, name+", at a million orders", "10x that at 100,000", took <= 10*atATenth[name], "%v, %.1fx",
+			took.Round(time.Millisecond), float64(took)/float64(atATenth[name]))
 	}
 	_, fresh := openSale(b, rig.New(b))
 	m = inTurns(b, million, 2, tenth/2, fresh, hot)
@@ -71,8 +74,10 @@ func BenchmarkMillionOrders(b *testing.B) {
 	}
 
 	// Refusing is what makes an instance learn who the buyers are.
-	in.Admin("POST", "/sales/hot/restock", fmt.Sprintf(`{"quantity":%d}`, -in.Item("hot").Available), "Idempotency-Key", "rest").Want(b, "200")
-	againstYardstick(b, "Sold out, with a key, just after those orders", 0, 2*million, tenth/2, hot.request, to(in.URL, http.StatusConflict))
+	in.Admin("POST", "/sales/hot/restock", fmt.Sprintf(`{"quantity":%d}`, -in.Item("hot").Available),
+		"Idempotency-Key", "rest").Want(b, "200")
+	againstYardstick(b, "Sold out, with a key, just after those orders",
+		0, 2*million, tenth/2, hot.request, to(in.URL, http.StatusConflict))
 	memoryRow(b, "Memory, after all that", in)
 }
 
@@ -85,7 +90,8 @@ func timed(work func()) time.Duration {
 // export runs the command, and fails unless the file has every order.
 func export(b *testing.B, d *rig.Deployment, in *rig.Instance) {
 	path, orders := filepath.Join(b.TempDir(), "orders.csv"), in.Item("hot").Held
-	if output, code := d.Run([]string{"SECKILL_ADMIN_URL=" + in.AdminURL}, "sale", "export", "hot", "-o", path); code != 0 {
+	output, code := d.Run([]string{"SECKILL_ADMIN_URL=" + in.AdminURL}, "sale", "export", "hot", "-o", path)
+	if code != 0 {
 		b.Fatal(output)
 	}
 	defer os.Remove(path)
@@ -104,19 +110,24 @@ func export(b *testing.B, d *rig.Deployment, in *rig.Instance) {
 func BenchmarkMillionBuyers(b *testing.B) {
 	const units, payers = 1000, 2000
 	in := rig.New(b).Start()
-	in.Admin("POST", "/sales", fmt.Sprintf(`{"id":"hot","currency":"USD",%s,"items":[{"sku":"x","price":1,"stock":%d},{"sku":"y","price":1,"stock":%d}]}`, terms, units, payers)).Want(b, "201")
-	gather(million, payers, func(n int) string { return purchase("hot", "y", rig.Token(buyer(n)), n) }).send(b, to(in.URL, http.StatusCreated))
+	in.Admin("POST", "/sales", fmt.Sprintf(`{"id":"hot","currency":"USD",%s,"items":[{"sku":"x",`+
+		`"price":1,"stock":%d},{"sku":"y","price":1,"stock":%d}]}`, terms, units, payers)).Want(b, "201")
+	gather(million, payers, func(n int) string {
+		return purchase("hot", "y", rig.Token(buyer(n)), n)
+	}).send(b, to(in.URL, http.StatusCreated))
 	rush, notices := gather(0, million, buying("hot")), gather(0, payers, paying(in.Orders("hot")))
 
 	var over atomic.Bool
 	payments := make(chan measure)
 	go func() {
-		payments <- notices.send(b, load{to: []string{in.URL}, want: []int{http.StatusOK}, connections: 32, rate: 100, stop: &over})
+		payments <- notices.send(b,
+			load{to: []string{in.URL}, want: []int{http.StatusOK}, connections: 32, rate: 100, stop: &over})
 	}()
 	m := rush.send(b, to(in.URL, http.StatusCreated, http.StatusConflict))
 	over.Store(true)
 	sold := len(m.of(http.StatusCreated))
-	row(b, "A million buyers for 1,000 units", "exactly 1,000", sold == units && in.Item("hot").Held == units, "%d sold; all answered in %v", sold, m.took.Round(100*time.Millisecond))
+	row(b, "A million buyers for 1,000 units", "exactly 1,000", sold == units && in.Item("hot").Held == units,
+		"%d sold; all answered in %v", sold, m.took.Round(100*time.Millisecond))
 	p99 := percentile((<-payments).of(), 99)
 	row(b, "  payments meanwhile, 100 a second", "100 ms at p99", p99 < 100*time.Millisecond, "%v at p99", p99)
 	memoryRow(b, "  memory", in)

@@ -53,7 +53,8 @@ func openWideSale(b *testing.B, in *rig.Instance, items uint32) turn {
 	for i := range list {
 		list[i] = fmt.Sprintf(`{"sku":"item-%d","price":100,"stock":%d}`, i, ample)
 	}
-	in.Admin("POST", "/sales", `{"id":"wide","currency":"USD",`+terms+`,"items":[`+strings.Join(list, ",")+`]}`).Want(b, "201")
+	in.Admin("POST", "/sales", `{"id":"wide","currency":"USD",`+terms+`,"items":[`+strings.Join(list, ",")+`]}`).
+		Want(b, "201")
 	return turn{func(n int) string {
 		return purchase("wide", fmt.Sprint("item-", scattered(n)%items), rig.Token(buyer(n)), n)
 	}, to(in.URL, http.StatusCreated)}
@@ -64,14 +65,19 @@ func BenchmarkIdleSales(b *testing.B) {
 	const sales, watched = 10_000, 10 * time.Second
 	bare, laden := rig.New(b).Start(), rig.New(b).Start()
 	gather(0, sales, func(n int) string {
-		return request("POST", "/admin/v1/sales", 0, fmt.Sprintf(`{"id":"idle-%d","currency":"USD","items":[{"sku":"x","price":1,"stock":0}]}`, n), "Authorization", "Bearer "+rig.AdminToken)
+		return request("POST", "/admin/v1/sales", 0, fmt.Sprintf(`{"id":"idle-%d","currency":"USD",`+
+			`"items":[{"sku":"x","price":1,"stock":0}]}`, n), "Authorization", "Bearer "+rig.AdminToken)
 	}).send(b, load{to: []string{laden.AdminURL}, want: []int{http.StatusCreated}, connections: 1000})
-	gather(0, sales, func(n int) string { return buying(fmt.Sprint("idle-", n))(n) }).send(b, to(laden.URL, http.StatusConflict))
+	gather(0, sales, func(n int) string {
+		return buying(fmt.Sprint("idle-", n))(n)
+	}).send(b, to(laden.URL, http.StatusConflict))
 	time.Sleep(3 * time.Second)
 	before := [2]time.Duration{processorTime(b, bare), processorTime(b, laden)}
 	time.Sleep(watched)
-	none, all := 100*float64(processorTime(b, bare)-before[0])/float64(watched), 100*float64(processorTime(b, laden)-before[1])/float64(watched)
-	row(b, "10,000 idle sales", "no measurable CPU", all-none < 0.5, "%.1f%% of a core, against %.1f%% with none", all, none)
+	none, all := 100*float64(processorTime(b, bare)-before[0])/float64(watched),
+		100*float64(processorTime(b, laden)-before[1])/float64(watched)
+	row(b, "10,000 idle sales", "no measurable CPU", all-none < 0.5,
+		"%.1f%% of a core, against %.1f%% with none", all, none)
 }
 
 // processorTime is from the kernel, since a scrape of /metrics is itself work.
@@ -95,14 +101,16 @@ func BenchmarkLoneBuyer(b *testing.B) {
 	var purchases, commits []time.Duration
 	for round := range rounds {
 		for i := range perRound {
-			statement := fmt.Sprintf("INSERT INTO one_row VALUES (%d)", round*perRound+i) // with no arguments, so that it is one round trip
+			statement := fmt.Sprintf("INSERT INTO one_row VALUES (%d)",
+				round*perRound+i) // with no arguments, so that it is one round trip
 			commits = append(commits, timed(func() { d.Exec(statement) }))
 		}
 		purchases = append(purchases, gather(round*perRound, perRound, lone.request).send(b, lone.load).of()...)
 	}
 	checkAllOn(b, in, "hot", rounds*perRound)
 	purchase, commit := percentile(purchases, 50), percentile(commits, 50)
-	row(b, "A lone buyer, median", "3x", purchase <= 3*commit, "%v, %.1fx a one-row commit (%v)", purchase, float64(purchase)/float64(commit), commit)
+	row(b, "A lone buyer, median", "3x", purchase <= 3*commit, "%v, %.1fx a one-row commit (%v)",
+		purchase, float64(purchase)/float64(commit), commit)
 }
 
 // BenchmarkOverload offers twice what the instance has just served, and then holds 10,000 connections.
@@ -110,16 +118,20 @@ func BenchmarkOverload(b *testing.B) {
 	const seconds = 8
 	in, hot := openSale(b, rig.New(b))
 	rate := inTurns(b, 0, 1, 100_000, hot)[0].perSecond()
-	flood := load{to: hot.to, want: []int{http.StatusCreated, http.StatusServiceUnavailable}, connections: 18_000, rate: 2 * rate}
+	flood := load{
+		to: hot.to, want: []int{http.StatusCreated, http.StatusServiceUnavailable}, connections: 18_000, rate: 2 * rate,
+	}
 	m := gather(million, int(seconds*flood.rate), hot.request).send(b, flood)
 	share(b, "Orders, at twice the arrival rate that it serves", m.perSecond(http.StatusCreated), rate, "that rate", 80)
 	slowest := percentile(m.of(), 100)
 	row(b, "  the rest", "prompt refusals", slowest < 5*time.Second, "%d refused, %v at p99; no answer later than %v",
-		len(m.of(http.StatusServiceUnavailable)), percentile(m.of(http.StatusServiceUnavailable), 99).Round(time.Millisecond), slowest.Round(time.Millisecond))
+		len(m.of(http.StatusServiceUnavailable)), percentile(m.of(http.StatusServiceUnavailable), 99).
+			Round(time.Millisecond), slowest.Round(time.Millisecond))
 	in.Kill()
 
 	in, hot = openSale(b, rig.New(b))
 	hot.connections = 10_000
 	m = inTurns(b, 0, 1, 150_000, hot)[0]
-	row(b, "10,000 connections, all buying", "they hold", !b.Failed(), "%.0f/s, none refused; %.0f MB resident", m.perSecond(), rig.Metric("process_resident_memory_bytes", in)/1e6)
+	row(b, "10,000 connections, all buying", "they hold", !b.Failed(), "%.0f/s, none refused; %.0f MB resident",
+		m.perSecond(), rig.Metric("process_resident_memory_bytes", in)/1e6)
 }

@@ -50,7 +50,8 @@ func compete(b *testing.B, client *redis.Client, callers, calls, turns int, cont
 			for range callers {
 				group.Go(func() error {
 					for n := next.Add(1); n <= int64(calls); n = next.Add(1) {
-						if err := contender.call(context.Background(), strconv.FormatInt(n*7919%distinctKeys, 10)); err != nil {
+						err := contender.call(context.Background(), strconv.FormatInt(n*7919%distinctKeys, 10))
+						if err != nil {
 							return fmt.Errorf("%s: %w", contender.name, err)
 						}
 					}
@@ -78,7 +79,9 @@ func perKey(name string, algorithm ratelimit.Algorithm) ratelimit.Rule {
 }
 
 // endpoint is the one rule whose key all calls share.
-var endpoint = ratelimit.Rule{Name: "endpoint", Algorithm: ratelimit.SlidingCounter, Limit: 10 * distinctKeys, Window: time.Minute}
+var endpoint = ratelimit.Rule{
+	Name: "endpoint", Algorithm: ratelimit.SlidingCounter, Limit: 10 * distinctKeys, Window: time.Minute,
+}
 
 func keyFor(rule ratelimit.Rule, key string) string {
 	if rule == endpoint {
@@ -97,7 +100,8 @@ func limiters(b *testing.B, client *redis.Client, ours ...ratelimit.Rule) []cont
 	servertest.Check(b, err)
 	gcra := redis_rate.NewLimiter(client)
 
-	eachRule := func(allow func(ctx context.Context, key string, limit int64) (bool, error)) func(context.Context, string) error {
+	type oneRule func(ctx context.Context, key string, limit int64) (bool, error)
+	eachRule := func(allow oneRule) func(context.Context, string) error {
 		return func(ctx context.Context, key string) error {
 			for _, rule := range ours {
 				if allowed, err := allow(ctx, rule.Name+":"+keyFor(rule, key), rule.Limit); !allowed {
@@ -142,7 +146,9 @@ func BenchmarkLimiter(b *testing.B) {
 	crowd("one-rule", limiters(b, client, user)...)
 	crowd("three-rules", limiters(b, client, ip, user, endpoint)...)
 	b.Run("lone-caller", func(b *testing.B) { compete(b, client, 1, 3000, 15, limiters(b, client, user)...) })
-	for _, algorithm := range []ratelimit.Algorithm{ratelimit.FixedWindow, ratelimit.SlidingLog, ratelimit.SlidingCounter, ratelimit.LeakyBucket} {
+	for _, algorithm := range []ratelimit.Algorithm{
+		ratelimit.FixedWindow, ratelimit.SlidingLog, ratelimit.SlidingCounter, ratelimit.LeakyBucket,
+	} {
 		crowd(string(algorithm), limiters(b, client, perKey("user", algorithm))[0])
 	}
 }

@@ -72,7 +72,8 @@ func BenchmarkMigration(b *testing.B) {
 			b.Fatalf("migrate exited %d: %v", code, err)
 		}
 	})
-	row(b, "Migrating a million orders, 70% paid", "1 minute", took < time.Minute, "%v", took.Round(100*time.Millisecond))
+	row(b, "Migrating a million orders, 70% paid",
+		"1 minute", took < time.Minute, "%v", took.Round(100*time.Millisecond))
 	in := d.Start()
 	row(b, "  their audit", "", true, "%v", timed(func() { in.Audit("hot") }).Round(100*time.Millisecond))
 }

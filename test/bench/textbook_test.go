@@ -53,7 +53,8 @@ func (s *seller) buy(n int) int {
 		return 0
 	}
 	defer conn.Close()
-	status, _ := exchange(conn, bufio.NewReader(conn), []byte(buying("hot")(n)), []int{http.StatusOK, http.StatusCreated, http.StatusConflict})
+	status, _ := exchange(conn, bufio.NewReader(conn), []byte(buying("hot")(n)),
+		[]int{http.StatusOK, http.StatusCreated, http.StatusConflict})
 	return status
 }
 
@@ -87,7 +88,8 @@ func BenchmarkTextbook(b *testing.B) {
 		var orders int
 		took := timed(func() {
 			time.AfterFunc(6*time.Second, func() { enough.Store(true) })
-			orders = len(requests.send(b, load{to: []string{s.url}, want: []int{http.StatusCreated}, stop: &enough}).of())
+			orders = len(
+				requests.send(b, load{to: []string{s.url}, want: []int{http.StatusCreated}, stop: &enough}).of())
 			awaitCount(b, s.Deployment, "SELECT COUNT(*) FROM orders", orders)
 		})
 		s.process.Kill()
@@ -95,7 +97,8 @@ func BenchmarkTextbook(b *testing.B) {
 		oursPerSecond = cmp.Or(oursPerSecond, perSecond)
 		row(b, "Stored by "+way, "", true, "%.0f/s; seckill does %.1fx that", perSecond, oursPerSecond/perSecond)
 		row(b, "  with 5 kill -9", "", true, "%s", sellThrough(b, way, func(s *seller) { s.process.Kill(); s.start() }))
-		row(b, "  with Redis emptied 5 times", "", true, "%s", sellThrough(b, way, func(*seller) { check(b, redis.FlushAll(b.Context()).Err()) }))
+		row(b, "  with Redis emptied 5 times", "", true, "%s",
+			sellThrough(b, way, func(*seller) { check(b, redis.FlushAll(b.Context()).Err()) }))
 	}
 }
 
@@ -137,5 +140,6 @@ func sellThrough(b *testing.B, way string, fault func(*seller)) string {
 			lost++
 		}
 	}
-	return fmt.Sprintf("%d lost, %d oversold, %d stranded, of %d", lost, max(0, len(stored)-stock), max(0, stock-len(stored)), stock)
+	return fmt.Sprintf("%d lost, %d oversold, %d stranded, of %d",
+		lost, max(0, len(stored)-stock), max(0, stock-len(stored)), stock)
 }

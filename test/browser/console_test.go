@@ -42,11 +42,12 @@ func (p *tab) export(name string) (content []byte) {
 	p.t.Helper()
 	dir := p.t.TempDir()
 	_, err := chromedp.CallBrowser(p.ctx, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{
-		Behavior: browser.SetDownloadBehaviorBehaviorAllow, DownloadPath: dir, BrowserContextID: chromedp.FromContext(p.ctx).BrowserContextID,
+		Behavior: browser.SetDownloadBehaviorBehaviorAllow, DownloadPath: dir,
+		BrowserContextID: chromedp.FromContext(p.ctx).BrowserContextID,
 	})
 	check(p.t, err)
 	p.press("Export CSV")
-	servertest.Eventually(p.t, patience, func() error {
+	servertest.Eventually(p.t, pageTimeout, func() error {
 		if content, err = os.ReadFile(filepath.Join(dir, name)); len(content) == 0 {
 			return fmt.Errorf("nothing is saved: %w", err)
 		}
@@ -63,7 +64,8 @@ func TestOperatorRunsASaleFromTheConsole(t *testing.T) {
 	page.sees("There are no sales yet")
 
 	page.press("New sale")
-	page.fill(named("id"), "Autumn", named("currency"), "usd", named("name"), "Autumn drop", named("ends_at"), "2999-01-01T05:30",
+	page.fill(named("id"), "Autumn", named("currency"), "usd",
+		named("name"), "Autumn drop", named("ends_at"), "2999-01-01T05:30",
 		named("items[0].sku"), "x", named("items[0].price"), "1,299", named("items[0].stock"), "2")
 	page.press("Create sale")
 	page.sees("Write a price in usd as 1299.00")
@@ -80,7 +82,8 @@ func TestOperatorRunsASaleFromTheConsole(t *testing.T) {
 	ann, bob := in.Buy("autumn", "ann", "", "").Order(t), in.Buy("autumn", "bob", "", "").Order(t)
 	in.Buy("autumn", "cy", "", "").Want(t, "409 sold_out")
 	in.Pay("pay/1", ann).Want(t, "200")
-	page.sees("Available 0 Held, unpaid 1 Sold 1 Takings $19.90", "Arrived 3", "Refused in memory 1", "Committed 2", "cy 1")
+	page.sees("Available 0 Held, unpaid 1 Sold 1 Takings $19.90",
+		"Arrived 3", "Refused in memory 1", "Committed 2", "cy 1")
 
 	page.press("Pause")
 	page.sees("Autumn drop Paused")
@@ -113,7 +116,8 @@ func TestOperatorRunsASaleFromTheConsole(t *testing.T) {
 	page.fill(named("buyer"), "bob")
 	page.press("Search")
 	page.await(`document.querySelectorAll("tbody tr").length === 1`)
-	if csv := string(page.export("autumn-orders.csv")); !strings.Contains(csv, bob.ID) || strings.Contains(csv, ann.ID) {
+	csv := string(page.export("autumn-orders.csv"))
+	if !strings.Contains(csv, bob.ID) || strings.Contains(csv, ann.ID) {
 		t.Errorf("the export is %s", csv)
 	}
 	page.press("Find an order")
@@ -157,9 +161,10 @@ func TestOperatorSeesAnOutageAndWorksThroughDeadLetters(t *testing.T) {
 	redis.Mend()
 	page.sees("Redis up", "Committed 1")
 
-	check(t, d.Broker().Publish(d.Namespace+".events", "order.paid", false, false, amqp.Publishing{Body: []byte(markup)}))
+	check(t,
+		d.Broker().Publish(d.Namespace+".events", "order.paid", false, false, amqp.Publishing{Body: []byte(markup)}))
 	parked := func() {
-		servertest.Eventually(t, patience, func() error {
+		servertest.Eventually(t, pageTimeout, func() error {
 			if body := in.Admin("GET", "/dead-letters", "").Body; !strings.Contains(body, `"total":1`) {
 				return fmt.Errorf("the dead letters are %s", body)
 			}

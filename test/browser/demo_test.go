@@ -22,5 +22,6 @@ func TestNewcomerBuysAndSendsACrowd(t *testing.T) {
 	console := newTab(t, desktop).open(printed(t, demo.Output, `Console +(\S+)`))
 	console.press("Send a crowd")
 	console.sees("Arrived 3,021", "203.0.113.66", "script-")
-	console.await(`["refused_in_memory", "limited_ip", "limited_buyer", "limited_sale"].every((id) => document.getElementById(id).innerText !== "0")`)
+	console.await(`["refused_in_memory", "limited_ip", "limited_buyer", ` +
+		`"limited_sale"].every((id) => document.getElementById(id).innerText !== "0")`)
 }

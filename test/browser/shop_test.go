@@ -55,7 +55,9 @@ type storefront struct {
 func (s storefront) page(sale string) string { return s.address.String() + "/?sale=" + sale }
 
 // behind is the storefront behind a proxy that the test controls.
-func (s storefront) behind(t *testing.T, proxy func(w http.ResponseWriter, r *http.Request, shop http.Handler)) storefront {
+func (s storefront) behind(
+	t *testing.T, proxy func(w http.ResponseWriter, r *http.Request, shop http.Handler),
+) storefront {
 	shop := httputil.NewSingleHostReverseProxy(s.address)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { proxy(w, r, shop) }))
 	t.Cleanup(server.Close)
@@ -168,17 +170,20 @@ func countsDownByTheServersClock(t *testing.T, s storefront) {
 			w.Header().Set("Date", then.Format(http.TimeFormat))
 			w.Header().Set("Age", fmt.Sprint(kept.Seconds()))
 		}
-		body := regexp.MustCompile(`"server_time":"[^"]*"`).ReplaceAllString(answer.Body.String(), `"server_time":"`+then.Format(time.RFC3339Nano)+`"`)
+		body := regexp.MustCompile(`"server_time":"[^"]*"`).
+			ReplaceAllString(answer.Body.String(), `"server_time":"`+then.Format(time.RFC3339Nano)+`"`)
 		_, _ = io.WriteString(w, strings.ReplaceAll(body, `"state":"open"`, `"state":"scheduled"`))
 	})
 	page := newTab(t, phone)
 	for _, mode := range []bool{false, true} {
 		renewed.Store(mode)
 		page.open(cached.page("later"))
-		page.await(`Date = class extends Date { constructor(at = 0) { super(at) } static now = () => 0 }`) // a device whose clock is wrong
+		// a device whose clock is wrong
+		page.await(`Date = class extends Date { constructor(at = 0) { super(at) } static now = () => 0 }`)
 		page.sees("Opens in 02 days 00 hours 59 minutes", "The sale has not started")
 	}
-	s.Admin("PATCH", "/sales/later", fmt.Sprintf(`{"starts_at":%q}`, time.Now().Add(2*time.Second).Format(time.RFC3339Nano))).Want(t, "200")
+	s.Admin("PATCH", "/sales/later",
+		fmt.Sprintf(`{"starts_at":%q}`, time.Now().Add(2*time.Second).Format(time.RFC3339Nano))).Want(t, "200")
 	page.sees("On sale now") // though the cache still says that it is scheduled
 }
 
@@ -206,15 +211,17 @@ func saysWhyItRefuses(t *testing.T, s storefront) {
 }
 
 func showsMarkupAsText(t *testing.T, s storefront) {
-	s.Admin("POST", "/sales", fmt.Sprintf(`{"id":"markup","name":%q,"currency":"USD","items":[{"sku":%q,"name":%q,"price":1,"stock":5}]}`,
-		"sale"+markup, "sku"+markup, "item"+markup)).Want(t, "201")
+	s.Admin("POST", "/sales",
+		fmt.Sprintf(`{"id":"markup","name":%q,"currency":"USD","items":[{"sku":%q,"name":%q,"price":1,"stock":5}]}`,
+			"sale"+markup, "sku"+markup, "item"+markup)).Want(t, "201")
 	page := newTab(t, phone).open(s.page("markup"))
 	page.press("guest-")
 	page.fill("#buyer", "buyer"+markup)
 	page.press("Sign in", "Buy now")
 	page.sees("sale"+markup, "1 × item"+markup, "buyer"+markup)
 	s.Buy("markup", "buyer"+markup, "", "").Want(t, "409 limit_reached")
-	s.Notify(fmt.Sprintf(`{"payment_id":%q,"order_id":%q,"amount":1,"currency":"USD"}`, "pay"+markup, "order"+markup)).Want(t, "200")
+	s.Notify(fmt.Sprintf(`{"payment_id":%q,"order_id":%q,"amount":1,"currency":"USD"}`, "pay"+markup, "order"+markup)).
+		Want(t, "200")
 
 	page.open(s.AdminURL + "/#/sales/markup?token=" + rig.AdminToken)
 	page.sees("sale"+markup, "item"+markup, "sku"+markup, "buyer"+markup)
@@ -227,7 +234,8 @@ func showsMarkupAsText(t *testing.T, s storefront) {
 	page.sees("New sale", "sale"+markup)
 	for _, address := range []string{s.page("markup"), s.AdminURL} {
 		policy := s.Send("GET", address, "").Want(t, "200").Header.Get("Content-Security-Policy")
-		if !strings.HasPrefix(policy, "default-src 'none'") || !strings.Contains(policy, "trusted-types 'none'") || strings.Contains(policy, "unsafe") {
+		if !strings.HasPrefix(policy, "default-src 'none'") ||
+			!strings.Contains(policy, "trusted-types 'none'") || strings.Contains(policy, "unsafe") {
 			t.Errorf("the policy of %s is %q", address, policy)
 		}
 	}

@@ -18,7 +18,7 @@ import (
 	"github.com/seckill-go/seckill/test/rig"
 )
 
-const patience = 20 * time.Second
+const pageTimeout = 20 * time.Second
 
 var (
 	check    = servertest.Check
@@ -27,7 +27,8 @@ var (
 
 func TestMain(m *testing.M) {
 	allocator, stop := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.DisableGPU, chromedp.Env("TZ=Asia/Kolkata"), chromedp.Flag("lang", "en-US"), chromedp.Flag("no-proxy-server", true),
+		chromedp.DisableGPU, chromedp.Env("TZ=Asia/Kolkata"), chromedp.Flag("lang",
+			"en-US"), chromedp.Flag("no-proxy-server", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))...)
 	defer stop()
 	chromium, _ = chromedp.NewContext(allocator)
@@ -55,7 +56,8 @@ func newTab(t *testing.T, width int64) *tab {
 	messages := chromedp.Console(ctx)
 	listening.Go(func() {
 		for message, err := range messages {
-			if err == nil && message.Type != chromedp.ConsoleDebug && !refusedCall.MatchString(message.URL+message.Text) {
+			if err == nil && message.Type != chromedp.ConsoleDebug &&
+				!refusedCall.MatchString(message.URL+message.Text) {
 				t.Errorf("%s: %s", message.URL, message)
 			}
 		}
@@ -67,7 +69,7 @@ func newTab(t *testing.T, width int64) *tab {
 
 func (p *tab) do(steps ...chromedp.Action[chromedp.Void]) {
 	p.t.Helper()
-	ctx, cancel := context.WithTimeout(p.ctx, patience)
+	ctx, cancel := context.WithTimeout(p.ctx, pageTimeout)
 	defer cancel()
 	check(p.t, chromedp.Do(ctx, steps...))
 }
@@ -81,7 +83,7 @@ func (p *tab) open(address string) *tab {
 // await waits until a script gives something true.
 func (p *tab) await(script string) {
 	p.t.Helper()
-	servertest.Eventually(p.t, patience, func() error {
+	servertest.Eventually(p.t, pageTimeout, func() error {
 		if holds, err := chromedp.Run(p.ctx, chromedp.Evaluate[bool]("Boolean("+script+")")); holds {
 			return err
 		}
@@ -103,9 +105,11 @@ func (p *tab) sees(texts ...string) {
 // locate finds the middle of the first button or link that starts with label and can be pressed.
 func (p *tab) locate(label string) (x, y float64) {
 	p.t.Helper()
-	p.await(fmt.Sprintf(`window.middle = [...(document.querySelector("dialog[open]") ?? document).querySelectorAll("button, a, summary, .item")]
+	p.await(fmt.Sprintf(`window.middle = [...(document.querySelector("dialog[open]") ?? document)
+			.querySelectorAll("button, a, summary, .item")]
 		.filter((e) => e.checkVisibility() && e.ariaDisabled !== "true" && e.innerText.startsWith(%q)).slice(0, 1)
-		.map((e) => (e.scrollIntoView({block: "center"}), e.getClientRects()[0])).map((r) => [r.x + r.width / 2, r.y + r.height / 2])[0]`, label))
+		.map((e) => (e.scrollIntoView({block: "center"}), e.getClientRects()[0]))
+			.map((r) => [r.x + r.width / 2, r.y + r.height / 2])[0]`, label))
 	middle, err := chromedp.Run(p.ctx, chromedp.Evaluate[[2]float64]("middle"))
 	check(p.t, err)
 	return middle[0], middle[1]
@@ -122,7 +126,8 @@ func (p *tab) press(labels ...string) {
 func (p *tab) fill(pairs ...string) {
 	p.t.Helper()
 	for i := 0; i < len(pairs); i += 2 {
-		p.await(fmt.Sprintf(`((e) => e?.checkVisibility() && (e.value = %q, e.dispatchEvent(new Event("change", {bubbles: true}))))(document.querySelector(%q))`, pairs[i+1], pairs[i]))
+		p.await(fmt.Sprintf(`((e) => e?.checkVisibility() && (e.value = %q, e.dispatchEvent(new Event("change", `+
+			`{bubbles: true}))))(document.querySelector(%q))`, pairs[i+1], pairs[i]))
 	}
 }
 
@@ -130,7 +135,9 @@ func named(name string) string { return `[name="` + name + `"]` }
 
 // startShop runs `seckill demo shop` against an instance, and returns the storefront's address.
 func startShop(t *testing.T, d *rig.Deployment, in *rig.Instance) *url.URL {
-	shop := d.Spawn([]string{"SECKILL_SHOP_LISTEN=127.0.0.1:0", "SECKILL_URL=" + in.URL, "SECKILL_ADMIN_URL=" + in.AdminURL}, "demo", "shop")
+	shop := d.Spawn([]string{
+		"SECKILL_SHOP_LISTEN=127.0.0.1:0", "SECKILL_URL=" + in.URL, "SECKILL_ADMIN_URL=" + in.AdminURL,
+	}, "demo", "shop")
 	address, err := url.Parse(printed(t, shop.Output, `storefront is at (\S+)\. `))
 	check(t, err)
 	return address

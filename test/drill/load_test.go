@@ -58,14 +58,16 @@ func TestLoadChecksEveryPromiseAndLeavesNoTrace(t *testing.T) {
 	a.CreateSale("real", 5)
 	report := file(t, "")
 	result := d.Drill([]string{"SECKILL_DISPATCH_URL=" + d.StartDispatch().URL},
-		load(a.URL+"/, "+strings.TrimPrefix(b.URL, "http://"), a.AdminURL, "--buyers=500", "--min-rate=1", "--report="+report)...).Passed(t)
+		load(a.URL+"/, "+strings.TrimPrefix(b.URL, "http://"), a.AdminURL,
+			"--buyers=500", "--min-rate=1", "--report="+report)...).Passed(t)
 
 	for _, promise := range result.Promises {
 		if promise.Verdict != "kept" {
 			t.Errorf("%s is %s", promise.Promise, promise.Verdict)
 		}
 	}
-	if c := result.Checked; len(result.Promises) != 6 || c.Orders != len(a.Orders(result.Sale)) || c.Paid == 0 || c.Shipments != c.Paid || c.Cancelled == 0 || c.Expired == 0 {
+	if c := result.Checked; len(result.Promises) != 6 || c.Orders != len(a.Orders(result.Sale)) ||
+		c.Paid == 0 || c.Shipments != c.Paid || c.Cancelled == 0 || c.Expired == 0 {
 		t.Errorf("checked %+v", c)
 	}
 	if result.Capacity == nil || result.Capacity.Buyers != 500 {
@@ -77,7 +79,8 @@ func TestLoadChecksEveryPromiseAndLeavesNoTrace(t *testing.T) {
 		"ok": result.Answers["created"] + result.Answers["repeated"], "sold_out": result.Answers["sold_out"],
 		"limit_reached": result.Answers["limit_reached"], "rate_limited": result.RateLimited["buyer"],
 	} {
-		if served := rig.Metric(fmt.Sprintf(answers, code), a, b); int(served) != n || n == 0 && code != "rate_limited" {
+		served := rig.Metric(fmt.Sprintf(answers, code), a, b)
+		if int(served) != n || n == 0 && code != "rate_limited" {
 			t.Errorf("%s: the drill counted %d, the service %v", code, n, served)
 		}
 	}
@@ -104,9 +107,11 @@ func TestIgnoredAddressesGiveNoCapacityFigure(t *testing.T) {
 	for n := range 71 {
 		tokens += rig.Token(fmt.Sprint("member ", n)) + "\r\n"
 	}
-	result := d.Drill([]string{"SECKILL_JWT_SECRET="}, load(a.URL, a.AdminURL, "--buyers=50", "--stock=5", "--min-rate=1", "--tokens-file="+file(t, tokens))...)
+	result := d.Drill([]string{"SECKILL_JWT_SECRET="},
+		load(a.URL, a.AdminURL, "--buyers=50", "--stock=5", "--min-rate=1", "--tokens-file="+file(t, tokens))...)
 	contains(t, result.NoCapacity, "SECKILL_TRUSTED_PROXIES")
-	if result.Exit != 1 || result.Capacity != nil || len(result.Failures) != 1 || result.Checked.Paid == 0 || result.Promises[5].Verdict != "not checked" {
+	if result.Exit != 1 || result.Capacity != nil || len(result.Failures) != 1 ||
+		result.Checked.Paid == 0 || result.Promises[5].Verdict != "not checked" {
 		t.Errorf("%+v", result)
 	}
 }
@@ -118,15 +123,24 @@ func TestRampWithASigningKey(t *testing.T) {
 	der, err := x509.MarshalPKCS8PrivateKey(private)
 	servertest.Check(t, err)
 	jwks := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprintf(w, `{"keys":[{"kty":"OKP","crv":"Ed25519","kid":"k","x":%q}]}`, base64.RawURLEncoding.EncodeToString(public))
+		fmt.Fprintf(w, `{"keys":[{"kty":"OKP","crv":"Ed25519","kid":"k","x":%q}]}`,
+			base64.RawURLEncoding.EncodeToString(public))
 	}))
 	defer jwks.Close()
-	settings := []string{"SECKILL_JWT_SECRET=", "SECKILL_JWKS_URL=" + jwks.URL, `SECKILL_JWT_ISSUER=the "shop"`, "SECKILL_JWT_AUDIENCE=seckill"}
+	settings := []string{
+		"SECKILL_JWT_SECRET=", "SECKILL_JWKS_URL=" + jwks.URL,
+		`SECKILL_JWT_ISSUER=the "shop"`, "SECKILL_JWT_AUDIENCE=seckill",
+	}
 	d := rig.New(t)
 	a := d.Start(settings...)
-	result := d.Drill(settings, load(a.URL, a.AdminURL, "--ramp", "--rate=50", "--duration=500ms", "--max-p99=1m", "--jwt-key-id=k",
-		"--jwt-key-file="+file(t, string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}))))...).Passed(t)
-	want := []rig.DrillFigures{{Buyers: 25, Planned: 50, Held: true}, {Buyers: 50, Planned: 100, Held: true}, {Buyers: 100, Planned: 200, Held: true}}
+	result := d.Drill(settings,
+		load(a.URL, a.AdminURL, "--ramp", "--rate=50", "--duration=500ms", "--max-p99=1m", "--jwt-key-id=k",
+			"--jwt-key-file="+
+				file(t, string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}))))...).Passed(t)
+	want := []rig.DrillFigures{
+		{Buyers: 25, Planned: 50, Held: true},
+		{Buyers: 50, Planned: 100, Held: true}, {Buyers: 100, Planned: 200, Held: true},
+	}
 	if !slices.Equal(result.Ramp, want) || result.Capacity.Planned != 200 {
 		t.Errorf("the ramp is %+v, and its best %+v", result.Ramp, result.Capacity)
 	}
@@ -153,7 +167,8 @@ func TestDrillThatStopsEarlySaysWhyAndEndsItsSale(t *testing.T) {
 		{"--jwt-key-file=" + file(t, "a key"), 2, "private key in PEM"},
 		{"--report=" + t.TempDir(), 2, "--report"},
 	} {
-		if result := d.Drill(nil, load(a.URL, a.AdminURL, c.arg)...); result.Exit != c.exit || !strings.Contains(result.Output, c.says) {
+		result := d.Drill(nil, load(a.URL, a.AdminURL, c.arg)...)
+		if result.Exit != c.exit || !strings.Contains(result.Output, c.says) {
 			t.Errorf("%s: exit %d: %s", c.arg, result.Exit, result.Output)
 		}
 	}
@@ -188,7 +203,8 @@ func TestChaosRefusesAPlanThatCannotRun(t *testing.T) {
 		"order-kill --mix=2":                 "not both",
 		"order-kill --instances=1 --hold=2s": "--instances must be from 2",
 	} {
-		if result := d.Drill(nil, strings.Fields("chaos "+args)...); result.Exit != 2 || !strings.Contains(result.Output, says) {
+		result := d.Drill(nil, strings.Fields("chaos "+args)...)
+		if result.Exit != 2 || !strings.Contains(result.Output, says) {
 			t.Errorf("%s: exit %d: %s", args, result.Exit, result.Output)
 		}
 	}

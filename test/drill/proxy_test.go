@@ -41,7 +41,8 @@ func through(t *testing.T, listener string, edit func(response *http.Response, b
 func trust(t *testing.T) []string {
 	server := httptest.NewTLSServer(nil)
 	defer server.Close()
-	return []string{"SSL_CERT_FILE=" + file(t, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))}
+	return []string{"SSL_CERT_FILE=" +
+		file(t, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))}
 }
 
 // The checker's own tests plant one lie of every kind. These show that lies reach it from the wire.
@@ -111,7 +112,8 @@ func TestProxyThatRefusesOrLosesAnswersBreaksNoPromise(t *testing.T) {
 		switch n := answers.Add(1); {
 		case n%10 == 0 && response.StatusCode == http.StatusCreated:
 			response.StatusCode = http.StatusBadGateway
-		case n%5 == 0 && response.StatusCode == http.StatusConflict && !strings.Contains(body, "paused"): // that is the drill's probe
+		case n%5 == 0 && response.StatusCode == http.StatusConflict &&
+			!strings.Contains(body, "paused"): // that is the drill's probe
 			response.StatusCode = http.StatusTooManyRequests
 		default:
 			return body

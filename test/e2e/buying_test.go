@@ -90,7 +90,9 @@ func TestP3UnitsClaimedByADeadInstanceAreSold(t *testing.T) {
 	a.Kill()
 	release()
 
-	answers := race(8, both(b, b), func(in *rig.Instance, i int) rig.Answer { return in.Buy("s", buyer(10+i), "k", "") })
+	answers := race(8, both(b, b), func(in *rig.Instance, i int) rig.Answer {
+		return in.Buy("s", buyer(10+i), "k", "")
+	})
 	equal(t, "answers", tally(answers), counts{"201": 5, "409 sold_out": 3})
 	if rig.Metric(gateSaid("wait_stock"), b) == 0 {
 		t.Error("the dead instance's claims held nobody back, so this showed nothing")
@@ -182,7 +184,8 @@ func TestRefusalsComeInTheContractsOrder(t *testing.T) {
 		a.Buy("s", "new", "", "").Want(t, stage.want)
 		a.Buy("s", "lapsed", "", "").Want(t, "409 too_many_lapsed")
 		equal(t, "orders", a.Buy("s", "full", "", "").Want(t, "409 limit_reached").Orders, []rig.Order{held})
-		equal(t, "orders", a.Buy("s", "new", "", `{"quantity":9223372036854775807}`).Want(t, "409 limit_reached").Orders, []rig.Order{})
+		equal(t, "orders", a.Buy("s", "new", "", `{"quantity":9223372036854775807}`).
+			Want(t, "409 limit_reached").Orders, []rig.Order{})
 		a.Buy("s", "full", "", `{"sku":"y"}`).Want(t, "404 item_not_found")
 	}
 
@@ -229,10 +232,12 @@ func TestOrdersBelongToTheirBuyerByteForByte(t *testing.T) {
 		equal(t, "repeat", b.Buy("s", name, "\xff'?\\", "").Want(t, "200").Order(t), order)
 		b.Buy("s", name, "\xfe'?\\", "").Want(t, "409 limit_reached")
 		equal(t, "read", b.As(name, "GET", "/v1/orders/"+order.ID, "").Want(t, "200").Order(t), order)
-		equal(t, "list", rig.Decode[rig.Page](t, b.As(name, "GET", "/v1/sales/s/orders", "")).Orders, []rig.Order{order})
+		equal(t, "list", rig.Decode[rig.Page](t, b.As(name, "GET", "/v1/sales/s/orders", "")).Orders,
+			[]rig.Order{order})
 
 		b.As("eve", "GET", "/v1/orders/"+order.ID, "").Want(t, "404 order_not_found")
-		b.As(name, "GET", "/v1/orders/"+order.ID[:len(order.ID)-16]+"0000000000000000", "").Want(t, "404 order_not_found")
+		b.As(name, "GET", "/v1/orders/"+order.ID[:len(order.ID)-16]+"0000000000000000", "").
+			Want(t, "404 order_not_found")
 		b.As(name, "GET", "/v1/orders/other"+order.ID, "").Want(t, "404 order_not_found")
 	}
 	first := a.Orders("s")[0]

@@ -22,7 +22,8 @@ import (
 
 func wantExit(t *testing.T, d *rig.Deployment, code int, mention string, env []string, args ...string) {
 	t.Helper()
-	if output, got := d.Run(env, args...); got != code || !strings.Contains(output, mention) || strings.Count(output, "\n") != 1 {
+	output, got := d.Run(env, args...)
+	if got != code || !strings.Contains(output, mention) || strings.Count(output, "\n") != 1 {
 		t.Errorf("%v %v: want exit %d and one line with %q, got %d: %s", env, args, code, mention, got, output)
 	}
 }
@@ -67,14 +68,17 @@ func TestBadSettingsAreNamedAndNeverQuoted(t *testing.T) {
 	const secret = rig.AdminToken // the rig fails a test in which this is printed
 	for _, setting := range []string{
 		"MYSQL_DSN=", "REDIS_URL=", "AMQP_URL=", "JWT_SECRET=", "ADMIN_TOKEN=", "PAYMENT_SECRET=",
-		"MYSQL_DSN=root:" + secret + "@127.0.0.1", "REDIS_URL=redis://:" + secret + "@127.0.0.1:x", "AMQP_URL=amqp://u:" + secret + "@127.0.0.1:x",
-		"JWT_SECRET=" + secret, "ADMIN_TOKEN=short", "PAYMENT_SECRET=" + secret, "JWKS_URL=http://127.0.0.1:1", "ADMIN_TOKEN_FILE=both",
+		"MYSQL_DSN=root:" + secret + "@127.0.0.1", "REDIS_URL=redis://:" + secret + "@127.0.0.1:x",
+		"AMQP_URL=amqp://u:" + secret + "@127.0.0.1:x",
+		"JWT_SECRET=" + secret, "ADMIN_TOKEN=short", "PAYMENT_SECRET=" + secret,
+		"JWKS_URL=http://127.0.0.1:1", "ADMIN_TOKEN_FILE=both",
 		"TRUSTED_PROXIES=10.0.0.0/33", "CORS_ORIGINS=shop.example", "NAMESPACE={x}", "LISTEN=8080",
 	} {
 		name, _, _ := strings.Cut(setting, "=")
 		wantExit(t, d, 2, "SECKILL_"+name, []string{"SECKILL_" + setting}, "serve")
 	}
-	wantExit(t, d, 2, "SECKILL_JWT_ISSUER", []string{"SECKILL_JWT_SECRET=", "SECKILL_JWKS_URL=http://127.0.0.1:1"}, "serve")
+	wantExit(t, d, 2, "SECKILL_JWT_ISSUER",
+		[]string{"SECKILL_JWT_SECRET=", "SECKILL_JWKS_URL=http://127.0.0.1:1"}, "serve")
 	wantExit(t, d, 2, "SECKILL_JWT_SECRET", []string{"SECKILL_JWT_SECRET="}, "token", "ann")
 	wantExit(t, d, 2, "--help", nil, "sell")
 	wantExit(t, d, 0, "seckill ", nil, "--version")
@@ -110,7 +114,9 @@ func TestStopAnswersTheRequestsUnderWay(t *testing.T) {
 	a.CreateSale("s", 10)
 	release, answers := lockSales(t, d), make(chan []rig.Answer)
 	go func() {
-		answers <- race(10, both(a, a), func(in *rig.Instance, i int) rig.Answer { return in.Buy("s", buyer(i), "", "") })
+		answers <- race(10, both(a, a), func(in *rig.Instance, i int) rig.Answer {
+			return in.Buy("s", buyer(i), "", "")
+		})
 	}()
 	awaitMetric(t, 2*time.Second, gateSaid("go"), 10, a)
 	check(t, a.Signal(syscall.SIGTERM))
@@ -136,7 +142,8 @@ func TestDemoSellsAndLeavesNothingBehind(t *testing.T) {
 	demo := d.Spawn([]string{"TMPDIR=" + dir}, "demo")
 	var curl []string
 	check(t, demo.Await(t.Context(), func(context.Context) error {
-		if curl = regexp.MustCompile(`curl -X POST (\S+) -H '(.+): (.+)' -H '(.+): (.+)'`).FindStringSubmatch(demo.Output()); curl == nil {
+		if curl = regexp.MustCompile(`curl -X POST (\S+) -H '(.+): (.+)' -H '(.+): (.+)'`).
+			FindStringSubmatch(demo.Output()); curl == nil {
 			return errors.New("it has printed no curl line")
 		}
 		return nil

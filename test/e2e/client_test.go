@@ -30,14 +30,21 @@ func collect[T any](t *testing.T, rows iter.Seq2[T, error]) (all []T) {
 func TestClientRunsASale(t *testing.T) {
 	in, ctx := rig.New(t).Start(), t.Context()
 	link := servertest.Relayed(t, &in.URL)
-	admin, shop := client.NewAdmin(in.AdminURL+"/", rig.AdminToken, client.Options{}), client.NewPublic(in.URL, client.Options{})
+	admin := client.NewAdmin(in.AdminURL+"/", rig.AdminToken, client.Options{})
+	shop := client.NewPublic(in.URL, client.Options{})
 	ann := shop.As(rig.Token("ann"))
 
-	created := must(admin.CreateSale(ctx, client.NewSale{ID: "s", Currency: "USD", Items: []client.NewItem{{SKU: "x", Price: 100, Stock: 1}},
-		Terms: client.Terms{PerBuyerLimit: 5, PaymentGrace: new(client.Duration(0)), EndsAt: &client.End{At: time.Now().Add(time.Hour)}}}))(t)
-	equal(t, "terms", []any{created.PaymentWindow, created.PaymentGrace, len(created.Limits)}, []any{client.Duration(15 * time.Minute), client.Duration(0), 6})
+	created := must(admin.CreateSale(ctx,
+		client.NewSale{ID: "s", Currency: "USD", Items: []client.NewItem{{SKU: "x", Price: 100, Stock: 1}},
+			Terms: client.Terms{
+				PerBuyerLimit: 5, PaymentGrace: new(client.Duration(0)),
+				EndsAt: &client.End{At: time.Now().Add(time.Hour)},
+			}}))(t)
+	equal(t, "terms", []any{created.PaymentWindow, created.PaymentGrace, len(created.Limits)},
+		[]any{client.Duration(15 * time.Minute), client.Duration(0), 6})
 	edited := must(admin.EditSale(ctx, "s", client.Terms{EndsAt: &client.End{}, Limits: []client.Limit{}}))(t)
-	equal(t, "edited", []any{edited.EndsAt, edited.Limits, edited.PerBuyerLimit}, []any{time.Time{}, []client.Limit{}, 5})
+	equal(t, "edited", []any{edited.EndsAt, edited.Limits, edited.PerBuyerLimit},
+		[]any{time.Time{}, []client.Limit{}, 5})
 	equal(t, "lists", len(must(shop.Sales(ctx))(t))+len(must(admin.Sales(ctx))(t)), 2)
 	equal(t, "state", must(shop.Sale(ctx, "s"))(t).State, "open")
 
@@ -52,7 +59,8 @@ func TestClientRunsASale(t *testing.T) {
 
 	must(admin.Extend(ctx, "s", time.Hour, ""))(t)
 	equal(t, "deadline", must(ann.Order(ctx, order.ID))(t).ExpiresAt, order.ExpiresAt.Add(time.Hour))
-	equal(t, "payment", must(shop.Pay(ctx, rig.PaymentSecret, client.Payment{PaymentID: "p", OrderID: order.ID, Amount: 100, Currency: "USD"}))(t).Result, "paid")
+	equal(t, "payment", must(shop.Pay(ctx, rig.PaymentSecret,
+		client.Payment{PaymentID: "p", OrderID: order.ID, Amount: 100, Currency: "USD"}))(t).Result, "paid")
 	twice := client.Payment{PaymentID: "..", OrderID: order.ID, Amount: 100, Currency: "USD"}
 	equal(t, "payment", must(shop.Pay(ctx, rig.PaymentSecret, twice))(t).Reason, "already_paid")
 	equal(t, "refund", collect(t, admin.Refunds(ctx, "s"))[0].Payment, twice)
@@ -60,7 +68,8 @@ func TestClientRunsASale(t *testing.T) {
 	equal(t, "refunds", len(collect(t, admin.Refunds(ctx, ""))), 0)
 
 	must(admin.Restock(ctx, "s", "x", 1100, ""))(t)
-	equal(t, "cancelled", must(ann.Cancel(ctx, must(ann.Buy(ctx, "s", client.Purchase{}))(t).ID))(t).Status, "cancelled")
+	equal(t, "cancelled",
+		must(ann.Cancel(ctx, must(ann.Buy(ctx, "s", client.Purchase{}))(t).ID))(t).Status, "cancelled")
 	_, err = admin.Cancel(ctx, must(admin.Order(ctx, order.ID))(t).ID)
 	equal(t, "code", client.Code(err), "order_not_pending")
 	stream(1001, 16, both(in, in), func(in *rig.Instance, i int) rig.Answer { return in.Buy("s", buyer(i), "", "") })

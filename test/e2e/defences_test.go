@@ -29,10 +29,13 @@ func stream(n, connections int, instances []*rig.Instance, request func(in *rig.
 func TestCrowdIsKeptFromTheLedger(t *testing.T) {
 	_, a, b := rig.Pair(t)
 	a.CreateSale("s", 10)
-	equal(t, "answers", stream(5000, 500, both(a, b), func(in *rig.Instance, i int) rig.Answer { return in.Buy("s", buyer(i), "k", "") }),
+	equal(t, "answers", stream(5000, 500, both(a, b), func(in *rig.Instance, i int) rig.Answer {
+		return in.Buy("s", buyer(i), "k", "")
+	}),
 		counts{"201": 10, "409 sold_out": 4990})
 	reached := rig.Metric("seckill_ledger_purchases_sum", a, b)
-	t.Logf("%v of 5,000 purchases reached the ledger; the gate said wait %v times", reached, rig.Metric(gateSaid("wait_stock"), a, b))
+	t.Logf("%v of 5,000 purchases reached the ledger; the gate said wait %v times",
+		reached, rig.Metric(gateSaid("wait_stock"), a, b))
 	if reached >= 100 {
 		t.Errorf("%v purchases reached the ledger", reached)
 	}
@@ -67,7 +70,8 @@ func TestUnknownIDsAreKeptFromMySQL(t *testing.T) {
 	answers := stream(ids, 32, both(a, b), func(in *rig.Instance, i int) rig.Answer {
 		from := []string{"X-Forwarded-For", rig.Address(buyer(i))}
 		if i%10 == 0 {
-			return in.Send("POST", fmt.Sprint(in.URL, "/v1/sales/no-", i, "/orders"), "", append(from, "Authorization", token)...)
+			return in.Send("POST", fmt.Sprint(in.URL, "/v1/sales/no-", i, "/orders"),
+				"", append(from, "Authorization", token)...)
 		}
 		return in.Send("GET", fmt.Sprint(in.URL, "/v1/sales/no-", i), "", from...)
 	})
@@ -115,15 +119,18 @@ func limit(level, algorithm string, perHour int, more string) string {
 func TestEachLevelLimitsAcrossInstances(t *testing.T) {
 	t.Parallel()
 	d, a, b := rig.Pair(t)
-	a.CreateSale("s", 100, `"per_buyer_limit":100,"limits":[`+limit("ip", "fixed_window", 5, "")+","+limit("buyer", "token_bucket", 3, "")+","+
-		limit("sale", "sliding_counter", 12, "")+","+limit("sale", "fixed_window", 2, `,"shadow":true`)+","+limit("buyer", "sliding_log", 2, `,"route":"orders"`)+"]")
+	a.CreateSale("s", 100, `"per_buyer_limit":100,"limits":[`+
+		limit("ip", "fixed_window", 5, "")+","+limit("buyer", "token_bucket", 3, "")+","+
+		limit("sale", "sliding_counter", 12, "")+","+limit("sale", "fixed_window", 2,
+		`,"shadow":true`)+","+limit("buyer", "sliding_log", 2, `,"route":"orders"`)+"]")
 	try := func(level string, passes int, who func(i int) (name, address string)) {
 		t.Helper()
 		answers := counts{}
 		for i := range 10 {
 			name, address := who(i)
 			in := both(a, b)[i%2]
-			answer := in.Send("POST", in.URL+"/v1/sales/s/orders", "", "Authorization", "Bearer "+rig.Token(name), "X-Forwarded-For", address)
+			answer := in.Send("POST", in.URL+"/v1/sales/s/orders", "",
+				"Authorization", "Bearer "+rig.Token(name), "X-Forwarded-For", address)
 			if answers[answer.String()]++; answer.Status != 429 {
 				continue
 			}
@@ -131,7 +138,8 @@ func TestEachLevelLimitsAcrossInstances(t *testing.T) {
 			equal(t, "remaining", answer.Header.Get("X-RateLimit-Remaining"), "0")
 			retry, _ := strconv.Atoi(answer.Header.Get("Retry-After"))
 			reset, _ := strconv.ParseInt(answer.Header.Get("X-RateLimit-Reset"), 10, 64)
-			if retry < 1000 || reset < time.Now().Unix()+int64(retry)-2 || answer.Header.Get("X-RateLimit-Limit") == "" {
+			if retry < 1000 || reset < time.Now().Unix()+int64(retry)-2 ||
+				answer.Header.Get("X-RateLimit-Limit") == "" {
 				t.Errorf("headers: %v", answer.Header)
 			}
 		}
@@ -139,7 +147,9 @@ func TestEachLevelLimitsAcrossInstances(t *testing.T) {
 	}
 	try("buyer", 3, func(i int) (string, string) { return "ann", fmt.Sprint("192.0.2.", i) })
 	try("ip", 5, func(i int) (string, string) { return buyer(i), fmt.Sprintf("192.0.2.%d, 2001:db8::%d", i, i) })
-	try("sale", 4, func(i int) (string, string) { return buyer(10 + i), fmt.Sprint("198.51.100.", i) }) // refusals cost it nothing
+	try("sale", 4, func(i int) (string, string) {
+		return buyer(10 + i), fmt.Sprint("198.51.100.", i)
+	}) // refusals cost it nothing
 	if rig.Metric(`seckill_rate_limited_total{level="sale",shadow="true"}`, a, b) < 10 {
 		t.Error("the shadow rule's refusals were not counted")
 	}
@@ -167,8 +177,11 @@ func TestOnARedisClusterTheDefencesHold(t *testing.T) {
 	d.RedisURL = cluster.URL
 	a, b := d.Start(), d.Start()
 	for level, want := range map[string]int{"ip": 4, "buyer": 5, "sale": 6} {
-		a.CreateSale(level, 100, `"per_buyer_limit":100,"limits":[`+limit(level, "sliding_log", want, "")+","+limit("ip", "fixed_window", 9, "")+","+limit("sale", "token_bucket", 9, "")+"]")
-		equal(t, level, stream(12, 1, both(a, b), func(_ *rig.Instance, i int) rig.Answer { return both(a, b)[i%2].Buy(level, "{ann}", "", "") }),
+		a.CreateSale(level, 100, `"per_buyer_limit":100,"limits":[`+limit(level, "sliding_log", want, "")+
+			","+limit("ip", "fixed_window", 9, "")+","+limit("sale", "token_bucket", 9, "")+"]")
+		equal(t, level, stream(12, 1, both(a, b), func(_ *rig.Instance, i int) rig.Answer {
+			return both(a, b)[i%2].Buy(level, "{ann}", "", "")
+		}),
 			counts{"201": want, "429 rate_limited": 12 - want})
 	}
 	equal(t, "through the gate", rig.Metric(gateSaid("go"), a, b), 15)
@@ -190,8 +203,12 @@ func TestStraysAreLimitedAndNobodyElse(t *testing.T) {
 	a := rig.New(t).Start()
 	a.CreateSale("s", 1)
 	from := []string{"X-Forwarded-For", rig.Address("ann")}
-	for path, refusal := range map[string]string{"/v1/sales/none": "404 sale_not_found", "/v1/sales/s/orders": "401 unauthenticated"} {
-		answers := stream(500, 8, both(a, a), func(in *rig.Instance, _ int) rig.Answer { return in.Send("GET", in.URL+path, "", from...) })
+	for path, refusal := range map[string]string{
+		"/v1/sales/none": "404 sale_not_found", "/v1/sales/s/orders": "401 unauthenticated",
+	} {
+		answers := stream(500, 8, both(a, a), func(in *rig.Instance, _ int) rig.Answer {
+			return in.Send("GET", in.URL+path, "", from...)
+		})
 		if answers["429 rate_limited"] == 0 || answers["429 rate_limited"]+answers[refusal] != 500 {
 			t.Errorf("%s: %v", path, answers)
 		}
@@ -204,7 +221,9 @@ func TestForwardedForFromAStrangerIsIgnored(t *testing.T) {
 	t.Parallel()
 	a := rig.New(t).Start("SECKILL_TRUSTED_PROXIES=")
 	a.CreateSale("s", 10, `"limits":[`+limit("ip", "fixed_window", 2, "")+`]`)
-	answers := stream(5, 1, both(a, a), func(in *rig.Instance, i int) rig.Answer { return in.Buy("s", buyer(i), "", "") })
+	answers := stream(5, 1, both(a, a), func(in *rig.Instance, i int) rig.Answer {
+		return in.Buy("s", buyer(i), "", "")
+	})
 	equal(t, "answers", answers, counts{"201": 2, "429 rate_limited": 3})
 	equal(t, "counted", rig.Metric("seckill_untrusted_forwarded_for_total", a), 5)
 	equal(t, "warnings", strings.Count(a.Output(), "SECKILL_TRUSTED_PROXIES"), 1)

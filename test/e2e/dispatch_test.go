@@ -52,7 +52,8 @@ func newWarehouse(t *testing.T, answer func(*http.Request, rig.Shipment) int) *w
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var shipment rig.Shipment
 		body, _ := io.ReadAll(r.Body)
-		if err := errors.Join(verifier.Verify(body, r.Header), json.Unmarshal(body, &shipment)); err != nil || r.Header.Get("webhook-id") != shipment.ID {
+		err := errors.Join(verifier.Verify(body, r.Header), json.Unmarshal(body, &shipment))
+		if err != nil || r.Header.Get("webhook-id") != shipment.ID {
 			t.Errorf("the warehouse got %s %v %s: %v", r.Method, r.Header, body, err)
 		}
 		h.mu.Lock()
@@ -114,14 +115,17 @@ func TestWarehouseGetsEachShipmentUnderOneIDAndNoneHoldsUpAnother(t *testing.T) 
 	})
 	awaitRows(t, 8*time.Second, own, deliveries("delivered"), 200)
 	equal(t, "shipments", len(a.AwaitShipments(dispatch, "s")), 202)
-	if drill := a.AwaitShipments(dispatch, "drill")[0]; !drill.Drill || drill.Delivery != "withheld" || len(house.await(t, "robot", 0)) > 0 {
+	drill := a.AwaitShipments(dispatch, "drill")[0]
+	if !drill.Drill || drill.Delivery != "withheld" || len(house.await(t, "robot", 0)) > 0 {
 		t.Errorf("the drill's shipment is %+v", drill)
 	}
 
 	// A day of failures parks a delivery, and a replay starts it again.
 	house.await(t, "refused", 2)
-	own.Exec("UPDATE shipments SET failing_since = NOW() - INTERVAL 2 DAY, deliver_at = '2000-01-01' WHERE last_failure = 'it answered 302'")
-	if letter := awaitDeadLetters(t, a, 1)[0]; !strings.Contains(letter.Reason, "warehouse") || !strings.Contains(letter.Reason, "302") {
+	own.Exec("UPDATE shipments SET failing_since = NOW() - INTERVAL 2 DAY, " +
+		"deliver_at = '2000-01-01' WHERE last_failure = 'it answered 302'")
+	letter := awaitDeadLetters(t, a, 1)[0]
+	if !strings.Contains(letter.Reason, "warehouse") || !strings.Contains(letter.Reason, "302") {
 		t.Errorf("the reason is %q", letter.Reason)
 	}
 	awaitRows(t, 5*time.Second, own, deliveries("parked"), 1)
@@ -152,15 +156,19 @@ func TestBadMessagesAreParkedAndAnOutageParksNothing(t *testing.T) {
 	dispatch.Send("GET", dispatch.URL+"/readyz", "").Want(t, "503 unavailable")
 	a.Pay("waits", a.Buy("s", "waits", "", "").Order(t)).Want(t, "200")
 	broker := d.Broker()
-	for _, body := range []string{"\xff\x1b[2Jnot JSON", `{"type":"order.paid","data":{}}`, strings.Repeat(" ", 100_000)} {
+	for _, body := range []string{
+		"\xff\x1b[2Jnot JSON", `{"type":"order.paid","data":{}}`, strings.Repeat(" ", 100_000),
+	} {
 		check(t, broker.Publish(d.Namespace+".events", "order.paid", false, false, amqp.Publishing{Body: []byte(body)}))
 	}
 	unreadable := awaitDeadLetters(t, a, 3)
-	if output, _ := d.Run(adminOf(a), "dead-letters", "list"); !strings.Contains(output, "not an event in JSON") || !strings.Contains(output, "over 32 KiB") {
+	output, _ := d.Run(adminOf(a), "dead-letters", "list")
+	if !strings.Contains(output, "not an event in JSON") || !strings.Contains(output, "over 32 KiB") {
 		t.Errorf("the list is:\n%s", output)
 	}
 	a.Admin("POST", "/dead-letters/discard", "").Want(t, "400 invalid_request")
-	wantExit(t, d, 0, "Discarded 3", adminOf(a), "dead-letters", "discard", unreadable[0].ID, unreadable[1].ID, unreadable[2].ID)
+	wantExit(t, d, 0, "Discarded 3", adminOf(a), "dead-letters",
+		"discard", unreadable[0].ID, unreadable[1].ID, unreadable[2].ID)
 
 	// Meanwhile, one that MySQL keeps rejecting goes through all its retries.
 	d.Exec("ALTER TABLE shipments ADD CONSTRAINT stuck CHECK (order_id NOT LIKE 's.3.%')")
@@ -169,8 +177,11 @@ func TestBadMessagesAreParkedAndAnOutageParksNothing(t *testing.T) {
 	link.Mend()
 	a.AwaitShipments(dispatch, "s")
 	stuck, fine := a.Buy("s", "stuck", "", "").Order(t), a.Buy("s", "fine", "", "").Order(t)
-	race(2, both(a, a), func(in *rig.Instance, i int) rig.Answer { return in.Pay(buyer(i), []rig.Order{stuck, fine}[i]) })
-	if letter := awaitDeadLetters(t, a, 1)[0]; letter.Queue != "dispatch" || !strings.Contains(letter.Reason, "stuck") || !strings.Contains(letter.Body, stuck.ID) {
+	race(2, both(a, a), func(in *rig.Instance, i int) rig.Answer {
+		return in.Pay(buyer(i), []rig.Order{stuck, fine}[i])
+	})
+	if letter := awaitDeadLetters(t, a, 1)[0]; letter.Queue != "dispatch" ||
+		!strings.Contains(letter.Reason, "stuck") || !strings.Contains(letter.Body, stuck.ID) {
 		t.Errorf("parked: %+v", letter)
 	}
 	equal(t, "shipments", len(dispatch.Shipments("")), 3)
@@ -186,14 +197,18 @@ func TestDispatchNamesWhatItLacks(t *testing.T) {
 	t.Parallel()
 	d := rig.Unmigrated(t)
 	for mention, setting := range map[string]string{
-		"run `seckill-dispatch migrate`": "SECKILL_REDIS_URL=", "SECKILL_ADMIN_TOKEN": "SECKILL_ADMIN_TOKEN=", "SECKILL_AMQP_URL": "SECKILL_AMQP_URL=",
-		"SECKILL_DISPATCH_WEBHOOK_SECRET": "SECKILL_DISPATCH_WEBHOOK_URL=http://127.0.0.1:1", "SECKILL_DISPATCH_WEBHOOK_URL": "SECKILL_DISPATCH_WEBHOOK_SECRET=" + rig.PaymentSecret,
+		"run `seckill-dispatch migrate`": "SECKILL_REDIS_URL=",
+		"SECKILL_ADMIN_TOKEN":            "SECKILL_ADMIN_TOKEN=", "SECKILL_AMQP_URL": "SECKILL_AMQP_URL=",
+		"SECKILL_DISPATCH_WEBHOOK_SECRET": "SECKILL_DISPATCH_WEBHOOK_URL=http://127.0.0.1:1",
+		"SECKILL_DISPATCH_WEBHOOK_URL":    "SECKILL_DISPATCH_WEBHOOK_SECRET=" + rig.PaymentSecret,
 	} {
-		if output, code := d.RunProgram("seckill-dispatch", []string{setting}, "serve"); code == 0 || !strings.Contains(output, mention) {
+		output, code := d.RunProgram("seckill-dispatch", []string{setting}, "serve")
+		if code == 0 || !strings.Contains(output, mention) {
 			t.Errorf("with %s, got %d: %s", setting, code, output)
 		}
 	}
 	dispatch := d.StartDispatch()
 	dispatch.Send("GET", dispatch.URL+"/v1/shipments", "").Want(t, "401 unauthenticated")
-	dispatch.Send("GET", dispatch.URL+"/v1/shipments?sail=s", "", "Authorization", "Bearer "+rig.AdminToken).Want(t, "400 invalid_request")
+	dispatch.Send("GET", dispatch.URL+"/v1/shipments?sail=s", "",
+		"Authorization", "Bearer "+rig.AdminToken).Want(t, "400 invalid_request")
 }

@@ -77,8 +77,9 @@ func TestP6EachEndingHasItsEventAndAReplayHasTheSame(t *testing.T) {
 		told, versions = append(told, event.Type+" "+event.Subject), append(versions, event.Data.Version)
 	}
 	slices.Sort(told)
-	equal(t, "events", told, []string{"order.cancelled " + cancelled.ID, "order.expired " + expired.ID, "order.paid " + bought.ID,
-		"payment.refund_due nobody's p3 unknown_order", "payment.refund_due " + bought.ID + " p2 already_paid"})
+	equal(t, "events", told,
+		[]string{"order.cancelled " + cancelled.ID, "order.expired " + expired.ID, "order.paid " + bought.ID,
+			"payment.refund_due nobody's p3 unknown_order", "payment.refund_due " + bought.ID + " p2 already_paid"})
 	equal(t, "versions", versions, []int64{3, 6, 9})
 
 	a.Admin("POST", "/refunds/p2/done", "").Want(t, "200")

@@ -36,7 +36,8 @@ func TestP5RabbitMQExpiresOrdersAfterTheGrace(t *testing.T) {
 	awaitMetric(t, time.Second, expiriesBy("rabbitmq"), float64(tally(answers)["201"]), a, b)
 	equal(t, "expired by the sweeper", rig.Metric(expiriesBy("sweeper"), a, b), 0)
 	equal(t, "item", a.Item("s"), rig.Item{Stock: 30, Available: 30})
-	awaitRows(t, 2*time.Second, d, "SELECT COUNT(*) FROM outbox_timers WHERE sale_number = 2 OR publish_at IS NOT NULL", 0)
+	awaitRows(t, 2*time.Second, d,
+		"SELECT COUNT(*) FROM outbox_timers WHERE sale_number = 2 OR publish_at IS NOT NULL", 0)
 	a.Audit("s")
 }
 
@@ -73,9 +74,11 @@ func TestCancelsAndExpiryReturnAUnitOnce(t *testing.T) {
 
 func TestOneDamagedOrderStopsNoOtherFromExpiring(t *testing.T) {
 	for name, damage := range map[string]struct{ statement, kind string }{
-		"unknown sku":      {"UPDATE orders SET sku = 'gone' WHERE seq = 40", "damaged_order"},
-		"wrong quantity":   {"UPDATE orders SET quantity = 50 WHERE seq = 40", "damaged_order"},
-		"refused by MySQL": {"ALTER TABLE orders ADD CONSTRAINT stuck CHECK (seq <> 40 OR status = 'pending')", "overdue"},
+		"unknown sku":    {"UPDATE orders SET sku = 'gone' WHERE seq = 40", "damaged_order"},
+		"wrong quantity": {"UPDATE orders SET quantity = 50 WHERE seq = 40", "damaged_order"},
+		"refused by MySQL": {
+			"ALTER TABLE orders ADD CONSTRAINT stuck CHECK (seq <> 40 OR status = 'pending')", "overdue",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

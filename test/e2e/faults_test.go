@@ -123,10 +123,12 @@ func (r *rush) finish() {
 // The other tests here look at what a drill cannot see. test/drill has every fault, for `make test-all`.
 func TestShortChaosRunKeepsThePromises(t *testing.T) {
 	// Settings that lead nowhere: the drill must take none of them for its own stack.
-	result := rig.Unmigrated(t).Drill([]string{"SECKILL_JWT_ISSUER=another", "SECKILL_MYSQL_DSN_FILE=/missing"}, "chaos", "--seed=1", "--rate=150", "--connections=32", "--hold=1s", "--payment-window=1s",
+	result := rig.Unmigrated(t).Drill([]string{"SECKILL_JWT_ISSUER=another", "SECKILL_MYSQL_DSN_FILE=/missing"},
+		"chaos", "--seed=1", "--rate=150", "--connections=32", "--hold=1s", "--payment-window=1s",
 		"order-kill+redis-empty", "mysql-lost-commit+dispatch-kill", "rolling-restart+redis-rollback").Passed(t)
 	equal(t, "rounds", len(result.Faults), 3)
-	if result.Answers["no_answer"] == 0 || result.Answers["unavailable"] == 0 || result.Checked.Shipments == 0 || result.Checked.Expired == 0 {
+	if result.Answers["no_answer"] == 0 || result.Answers["unavailable"] == 0 ||
+		result.Checked.Shipments == 0 || result.Checked.Expired == 0 {
 		t.Errorf("the crowd did not meet the faults: %+v, %+v", result.Answers, result.Checked)
 	}
 }
@@ -158,12 +160,16 @@ func TestP7RushSurvivesRedis(t *testing.T) {
 	a.CreateSale("limited", 100, `"per_buyer_limit":100,"limits":[`+limit("buyer", "fixed_window", 3, "")+`]`)
 	r := startRush(t, a, b)
 
-	for name, fault := range map[string]struct{ begin, end func() }{"cut off": {link.Cut, link.Mend}, "frozen": {server.Freeze, server.Thaw}} {
+	for name, fault := range map[string]struct{ begin, end func() }{
+		"cut off": {link.Cut, link.Mend}, "frozen": {server.Freeze, server.Thaw},
+	} {
 		fault.begin()
 		awaitMetric(t, 3*time.Second, "seckill_redis_skipped", 2, a, b)
 		r.awaitSales()
 		equal(t, "a limit of 3 on each instance, with Redis "+name,
-			stream(20, 1, both(a, a), func(_ *rig.Instance, i int) rig.Answer { return both(a, b)[i%2].Buy("limited", name, "", "") }),
+			stream(20, 1, both(a, a), func(_ *rig.Instance, i int) rig.Answer {
+				return both(a, b)[i%2].Buy("limited", name, "", "")
+			}),
 			counts{"201": 6, "429 rate_limited": 14})
 		a.Send("GET", a.URL+"/v1/sales/rush", "").Want(t, "200")
 		a.Send("GET", a.URL+"/readyz", "").Want(t, "200")

@@ -48,7 +48,8 @@ func TestTokensSignedWithPublishedKeys(t *testing.T) {
 	a := rig.New(t).Start(append(audience, "SECKILL_JWT_SECRET=", "SECKILL_JWKS_URL="+provider.URL)...)
 	a.CreateSale("s", 1, noLimits)
 
-	token := jwt.NewWithClaims(jwt.SigningMethodEdDSA, jwt.MapClaims{"sub": "ann", "exp": 4e9, "iss": "shop", "aud": "seckill"})
+	token := jwt.NewWithClaims(jwt.SigningMethodEdDSA,
+		jwt.MapClaims{"sub": "ann", "exp": 4e9, "iss": "shop", "aud": "seckill"})
 	token.Header["kid"] = "k"
 	signed, err := token.SignedString(private)
 	check(t, err)

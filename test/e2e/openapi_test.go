@@ -40,7 +40,8 @@ func TestEveryOperationAnswersAsOpenAPISays(t *testing.T) {
 			path, body := ids.Replace(template), bodies[operation.OperationID]
 			switch operation.Tags[0] {
 			case "Admin":
-				answer = a.Admin(method, strings.TrimPrefix(path, "/admin/v1"), body, "Idempotency-Key", operation.OperationID)
+				answer = a.Admin(method, strings.TrimPrefix(path, "/admin/v1"),
+					body, "Idempotency-Key", operation.OperationID)
 			case "Dispatch":
 				answer = a.Send(method, dispatch.URL+path, body, "Authorization", "Bearer "+rig.AdminToken)
 			case "Payments":
@@ -48,7 +49,8 @@ func TestEveryOperationAnswersAsOpenAPISays(t *testing.T) {
 			default:
 				answer = a.As("ann", method, path, body)
 			}
-			if err := rig.Validate(httptest.NewRequest(method, path, nil), body, answer); err != nil || answer.Status >= 300 {
+			err := rig.Validate(httptest.NewRequest(method, path, nil), body, answer)
+			if err != nil || answer.Status >= 300 {
 				t.Errorf("%s: %s: %v", operation.OperationID, answer, err)
 			}
 		}
@@ -56,7 +58,8 @@ func TestEveryOperationAnswersAsOpenAPISays(t *testing.T) {
 
 	answer := a.Admin("GET", "/orders/"+paid.ID, "")
 	for _, wrong := range []*strings.Replacer{
-		strings.NewReplacer(`"sku"`, `"extra":1,"sku"`), strings.NewReplacer(`"sku":"x",`, ""), strings.NewReplacer(`"paid"`, `"lost"`),
+		strings.NewReplacer(`"sku"`, `"extra":1,"sku"`),
+		strings.NewReplacer(`"sku":"x",`, ""), strings.NewReplacer(`"paid"`, `"lost"`),
 	} {
 		changed := rig.Answer{Status: answer.Status, Header: answer.Header, Body: wrong.Replace(answer.Body)}
 		if rig.Validate(httptest.NewRequest(http.MethodGet, "/admin/v1/orders/"+paid.ID, nil), "", changed) == nil {

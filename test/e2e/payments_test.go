@@ -72,13 +72,16 @@ func TestRepeatedPaymentCountsOnce(t *testing.T) {
 	d, a, b := rig.Pair(t)
 	a.CreateSale("s", 5)
 	order := a.Buy("s", "ann", "", "").Order(t)
-	for _, answer := range race(10, both(a, b), func(in *rig.Instance, _ int) rig.Answer { return in.Pay("p", order) }) {
+	for _, answer := range race(10, both(a, b), func(in *rig.Instance, _ int) rig.Answer {
+		return in.Pay("p", order)
+	}) {
 		equal(t, "payment", payment(t, answer), paid)
 	}
 	equal(t, "item", a.Item("s"), rig.Item{Stock: 5, Available: 4, Sold: 1})
 	equal(t, "refunds", len(a.Refunds("")), 0)
 	equal(t, "shipments", len(a.AwaitShipments(d.StartDispatch(), "s")), 1)
-	if order = b.As("ann", "GET", "/v1/orders/"+order.ID, "").Order(t); order.Status != "paid" || order.PaymentID != "p" || order.PaidAt.IsZero() {
+	order = b.As("ann", "GET", "/v1/orders/"+order.ID, "").Order(t)
+	if order.Status != "paid" || order.PaymentID != "p" || order.PaidAt.IsZero() {
 		t.Errorf("the order is %+v", order)
 	}
 	a.Audit("s")
@@ -91,7 +94,9 @@ func TestOnePaymentIDPaysInOneSaleOnly(t *testing.T) {
 	a.CreateSale("s1", 20)
 	for round := range 10 {
 		orders := []rig.Order{a.Buy("s0", buyer(round), "", "").Order(t), a.Buy("s1", buyer(round), "", "").Order(t)}
-		answers := race(2, both(a, b), func(in *rig.Instance, i int) rig.Answer { return in.Pay(buyer(round), orders[i]) })
+		answers := race(2, both(a, b), func(in *rig.Instance, i int) rig.Answer {
+			return in.Pay(buyer(round), orders[i])
+		})
 		equal(t, "answers", tally(answers), counts{"200": 1, "409 payment_conflict": 1})
 	}
 	equal(t, "sold", a.Item("s0").Sold+a.Item("s1").Sold, 10)
@@ -125,7 +130,8 @@ func TestEveryPaymentThatPaysNothingIsARefundDue(t *testing.T) {
 		{pending.ID, 100, "USD", refundDue("already_paid")},
 	} {
 		id := fmt.Sprint("pay/ ?", i)
-		notice := fmt.Sprintf(`{"payment_id":%q,"order_id":%q,"amount":%d,"currency":%q,"extra":[1]}`, id, c.order, c.amount, c.currency)
+		notice := fmt.Sprintf(`{"payment_id":%q,"order_id":%q,"amount":%d,"currency":%q,"extra":[1]}`,
+			id, c.order, c.amount, c.currency)
 		equal(t, notice, payment(t, a.Notify(notice)), c.want)
 		equal(t, "its repeat", payment(t, b.Notify(notice)), c.want)
 		b.Pay(id, rig.Order{ID: c.order, Amount: 1, Currency: "USD"}).Want(t, "409 payment_conflict")

@@ -141,7 +141,8 @@ func record(t *testing.T, d *rig.Deployment) recording {
 	in.Admin("POST", "/sales", `{"id":"drop","name":"秒杀 \",\"held\":1","currency":"JPY","per_buyer_limit":3,
 		"ends_at":"2999-01-01T00:00:00Z","payment_window":"1s","payment_grace":"0s",
 		"limits":[{"level":"buyer","algorithm":"token_bucket","limit":50,"window":"1m30s","burst":60,"shadow":true}],
-		"items":[{"sku":"x","price":100,"stock":9},{"sku":"é'\"🎉","price":7,"stock":3},{"sku":"free","price":0,"stock":1}]}`).
+		"items":[{"sku":"x","price":100,"stock":9},{"sku":"é'\"🎉","price":7,"stock":3},
+			{"sku":"free","price":0,"stock":1}]}`).
 		Want(t, "201")
 	buy := func(buyer, body string) rig.Order { return in.Buy("drop", buyer, "k", body).Want(t, "201").Order(t) }
 	const x = `{"sku":"x"}`

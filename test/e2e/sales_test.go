@@ -12,13 +12,16 @@ import (
 func TestSaleReadsBackWithItsDefaults(t *testing.T) {
 	t.Parallel()
 	_, a, b := rig.Pair(t)
-	created := a.Admin("POST", "/sales", `{"id":"s","name":"秒杀 🎉 <b>","currency":"usd","starts_at":"2030-03-01T10:00:00+08:00",
+	created := a.Admin("POST", "/sales",
+		`{"id":"s","name":"秒杀 🎉 <b>","currency":"usd","starts_at":"2030-03-01T10:00:00+08:00",
 		"items":[`+list(200, `{"sku":"%d","price":10000000000000,"stock":1000000000000}`)+`]}`).Want(t, "201")
 	public := b.Send("GET", b.URL+"/v1/sales/s", "").Want(t, "200")
 	for _, answer := range []rig.Answer{created, b.Admin("GET", "/sales/s", ""), public} {
 		for _, want := range []string{
-			`"name":"秒杀 🎉 <b>"`, `"currency":"USD"`, `"starts_at":"2030-03-01T02:00:00Z"`, `"payment_window":"15m"`, `"payment_grace":"30s"`,
-			`"per_buyer_limit":1`, `"max_lapsed_orders":3`, `"drill":false`, `"state":"scheduled"`, `"available":1000000000000,"held":0,"sold":0`,
+			`"name":"秒杀 🎉 <b>"`, `"currency":"USD"`, `"starts_at":"2030-03-01T02:00:00Z"`,
+			`"payment_window":"15m"`, `"payment_grace":"30s"`,
+			`"per_buyer_limit":1`, `"max_lapsed_orders":3`, `"drill":false`,
+			`"state":"scheduled"`, `"available":1000000000000,"held":0,"sold":0`,
 		} {
 			if !strings.Contains(answer.Body, want) {
 				t.Errorf("%s is not in %.600s", want, answer.Body)
@@ -32,7 +35,8 @@ func TestSaleReadsBackWithItsDefaults(t *testing.T) {
 	equal(t, "limits are public", strings.Contains(public.Body, "limits"), false)
 
 	a.Admin("PATCH", "/sales/s", `{"starts_at":"2020-01-01T00:00:00Z","per_buyer_limit":100}`).Want(t, "200")
-	equal(t, "the largest amount", b.Buy("s", "ann", "k", `{"sku":"200","quantity":100}`).Want(t, "201").Order(t).Amount, 1e15)
+	equal(t, "the largest amount",
+		b.Buy("s", "ann", "k", `{"sku":"200","quantity":100}`).Want(t, "201").Order(t).Amount, 1e15)
 }
 
 func TestPublicReadsAreCachedAndFresh(t *testing.T) {
@@ -54,18 +58,25 @@ func TestPublicReadsAreCachedAndFresh(t *testing.T) {
 		return b.Send("GET", b.URL+"/v1/sales/s", "", "If-None-Match", first.Header.Get("ETag"))
 	}
 	began, loads := time.Now(), rig.Metric(`seckill_mysql_reads_total{of="page"}`, a, b)
-	equal(t, "unchanged", stream(300, 8, both(b, b), func(*rig.Instance, int) rig.Answer { return read() }), counts{"304": 300})
-	if loads = rig.Metric(`seckill_mysql_reads_total{of="page"}`, a, b) - loads; loads > 1+3*time.Since(began).Seconds() {
+	equal(t, "unchanged", stream(300, 8, both(b, b), func(*rig.Instance, int) rig.Answer {
+		return read()
+	}), counts{"304": 300})
+	loads = rig.Metric(`seckill_mysql_reads_total{of="page"}`, a, b) - loads
+	if loads > 1+3*time.Since(began).Seconds() {
 		t.Errorf("300 reads in %v made %v loads", time.Since(began), loads)
 	}
 	equal(t, "an order's Cache-Control", a.Buy("s", "ann", "", "").Header.Get("Cache-Control"), "no-store")
-	equal(t, "item", rig.Decode[rig.Sale](t, await(t, time.Second, "200", read)).Items[0], rig.Item{Stock: 5, Available: 4, Held: 1})
+	equal(t, "item", rig.Decode[rig.Sale](t, await(t, time.Second, "200", read)).Items[0],
+		rig.Item{Stock: 5, Available: 4, Held: 1})
 
 	allowed := func(in *rig.Instance, origin string) string {
-		return in.Send("OPTIONS", in.URL+"/v1/sales/s/orders", "", "Origin", origin, "Access-Control-Request-Method", "POST",
+		return in.Send("OPTIONS", in.URL+"/v1/sales/s/orders", "",
+			"Origin", origin, "Access-Control-Request-Method", "POST",
 			"Access-Control-Request-Headers", "authorization,idempotency-key").Header.Get("Access-Control-Allow-Origin")
 	}
-	equal(t, "origins", []string{allowed(b, "https://shop.example"), allowed(b, "https://other.example"), allowed(a, "https://shop.example")},
+	equal(t, "origins", []string{
+		allowed(b, "https://shop.example"), allowed(b, "https://other.example"), allowed(a, "https://shop.example"),
+	},
 		[]string{"https://shop.example", "", ""})
 }
 
@@ -76,7 +87,8 @@ func TestEditingASaleLeavesItsStockAlone(t *testing.T) {
 	equal(t, "available", a.Item("s").Available, 2)
 	b.Buy("s", "ann", "", "").Want(t, "201")
 	edited := rig.Decode[rig.Sale](t, a.Admin("PATCH", "/sales/s", `{"name":"New"}`).Want(t, "200"))
-	equal(t, "sale", []any{edited.Name, edited.Items[0], len(edited.Limits)}, []any{"New", rig.Item{Stock: 2, Available: 1, Held: 1}, 6})
+	equal(t, "sale", []any{edited.Name, edited.Items[0], len(edited.Limits)},
+		[]any{"New", rig.Item{Stock: 2, Available: 1, Held: 1}, 6})
 	a.Admin("PATCH", "/sales/s", `{"items":[{"sku":"x","stock":2}]}`).Want(t, "400 invalid_request")
 	equal(t, "available", b.Item("s").Available, 1)
 }
@@ -87,9 +99,12 @@ func TestRestockRunsOnceForAKey(t *testing.T) {
 	a.CreateSale("s", 1)
 	a.Buy("s", "ann", "", "").Want(t, "201")
 	restock := func(in *rig.Instance, key, sku string, quantity int) rig.Answer {
-		return in.Admin("POST", "/sales/s/restock", fmt.Sprintf(`{"sku":%q,"quantity":%d}`, sku, quantity), "Idempotency-Key", key)
+		return in.Admin("POST", "/sales/s/restock",
+			fmt.Sprintf(`{"sku":%q,"quantity":%d}`, sku, quantity), "Idempotency-Key", key)
 	}
-	equal(t, "answers", tally(race(10, both(a, b), func(in *rig.Instance, _ int) rig.Answer { return restock(in, "k", "x", 5) })), counts{"200": 10})
+	equal(t, "answers", tally(race(10, both(a, b), func(in *rig.Instance, _ int) rig.Answer {
+		return restock(in, "k", "x", 5)
+	})), counts{"200": 10})
 	restock(a, "k", "x", 6).Want(t, "422 idempotency_key_reused")
 	restock(a, "l", "y", 6).Want(t, "404 item_not_found")
 	restock(a, "l", "x", -6).Want(t, "409 not_enough_stock")
@@ -115,9 +130,12 @@ func TestAdminListsOrdersByFilterAndPage(t *testing.T) {
 	equal(t, "last page", page("status=pending&limit=2&cursor="+first.NextCursor), rig.Page{Orders: orders[3:]})
 	equal(t, "by buyer", page("buyer=buyer-1"), rig.Page{Orders: orders[1:2]})
 
-	for _, path := range []string{"/sales/none", "/sales/none/orders", "/sales/none/audit", "/refunds?sale=none", "/sales/%ff"} {
+	for _, path := range []string{
+		"/sales/none", "/sales/none/orders", "/sales/none/audit", "/refunds?sale=none", "/sales/%ff",
+	} {
 		a.Admin("GET", path, "").Want(t, "404 sale_not_found")
-		a.Send("GET", a.AdminURL+"/admin/v1"+path, "", "Authorization", "Bearer "+rig.Token("ann")).Want(t, "401 unauthenticated")
+		a.Send("GET", a.AdminURL+"/admin/v1"+path, "", "Authorization",
+			"Bearer "+rig.Token("ann")).Want(t, "401 unauthenticated")
 	}
 	a.Admin("PATCH", "/sales/none", "{}").Want(t, "404 sale_not_found")
 	a.Admin("POST", "/orders/none.1.0123456789abcdef/cancel", "").Want(t, "404 order_not_found")

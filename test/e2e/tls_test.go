@@ -26,11 +26,13 @@ func TestSaleRunsOverTLSToAllThreeServers(t *testing.T) {
 		return path
 	}
 	cert := save("CERTIFICATE", lender.Certificate().Raw)
-	set := must(servers.StartAllWithTLS(t.Context(), cert, save("PRIVATE KEY", must(x509.MarshalPKCS8PrivateKey(lender.TLS.Certificates[0].PrivateKey))(t))))(t)
+	set := must(servers.StartAllWithTLS(t.Context(), cert,
+		save("PRIVATE KEY", must(x509.MarshalPKCS8PrivateKey(lender.TLS.Certificates[0].PrivateKey))(t))))(t)
 	t.Cleanup(set.Stop)
 	d := rig.Unmigrated(t)
 	d.DSN, d.RedisURL, d.AMQPURL = set.MySQL.URL, set.Redis.URL, set.RabbitMQ.URL
-	terminal{t, d, &rig.Instance{}}.run(1, `fail +MySQL [^\n]+certificate.*fail +Redis [^\n]+certificate.*fail +RabbitMQ [^\n]+certificate`, "check")
+	terminal{t, d, &rig.Instance{}}.run(1,
+		`fail +MySQL [^\n]+certificate.*fail +Redis [^\n]+certificate.*fail +RabbitMQ [^\n]+certificate`, "check")
 
 	trust := "SSL_CERT_FILE=" + cert
 	wantExit(t, d, 0, "up to date", []string{trust}, "migrate")

@@ -80,7 +80,8 @@ func TestWhatAReleaseStoredOpensWhole(t *testing.T) {
 			heard := d.Subscribe()
 			broker := must(mq.New(d.AMQPURL, d.Namespace, slog.New(slog.DiscardHandler)))(t)
 			defer broker.Close()
-			check(t, broker.Publish(t.Context(), "expiry", mq.Message{Body: []byte(`{"sale":"quick","first_seqs":[1]}`)}))
+			check(t,
+				broker.Publish(t.Context(), "expiry", mq.Message{Body: []byte(`{"sale":"quick","first_seqs":[1]}`)}))
 
 			in := migrateAndCompare(t, d, old)
 			awaitItem(t, 10*time.Second, in, "quick", rig.Item{Stock: 1, Available: 1})
@@ -112,7 +113,8 @@ func checkSaleGoesOn(t *testing.T, d *rig.Deployment, in *rig.Instance) {
 
 	house := newWarehouse(t, func(*http.Request, rig.Shipment) int { return http.StatusOK })
 	in.AwaitShipments(d.StartDispatch(house.settings...), "drop")
-	equal(t, "the shipment that waited", house.await(t, "shipped", 1)[0].Metadata, map[string]string{"to": "17 \"桥\" St"})
+	equal(t, "the shipment that waited", house.await(t, "shipped", 1)[0].Metadata,
+		map[string]string{"to": "17 \"桥\" St"})
 }
 
 // MySQL commits DDL by itself, so a kill can come between a migration and the record of it.

@@ -47,7 +47,8 @@ func TestEachAlertIsTestedAndHasItsRunbook(t *testing.T) {
 		if !strings.Contains(tests, `alertname="`+name+`"`) {
 			t.Errorf("no test fires %s", name)
 		}
-		if !strings.Contains(rule, "/docs/runbook.md#"+strings.ToLower(name)+"\n") || !strings.Contains(runbook, "\n## "+name+"\n") {
+		if !strings.Contains(rule, "/docs/runbook.md#"+strings.ToLower(name)+"\n") ||
+			!strings.Contains(runbook, "\n## "+name+"\n") {
 			t.Errorf("%s is not linked to its part of the runbook", name)
 		}
 	}
@@ -58,7 +59,8 @@ func TestAfterADrill(t *testing.T) {
 	warehouse := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	defer warehouse.Close()
 	d, a, b := rig.Pair(t)
-	dispatch := d.StartDispatch("SECKILL_DISPATCH_WEBHOOK_URL="+warehouse.URL, "SECKILL_DISPATCH_WEBHOOK_SECRET="+rig.PaymentSecret)
+	dispatch := d.StartDispatch("SECKILL_DISPATCH_WEBHOOK_URL="+warehouse.URL,
+		"SECKILL_DISPATCH_WEBHOOK_SECRET="+rig.PaymentSecret)
 	prometheus := startPrometheus(t, a, b, dispatch)
 	prometheus.await(t, "sum(up) == 3")
 
@@ -71,14 +73,16 @@ func TestAfterADrill(t *testing.T) {
 	a.Buy("real", "ann", "", "").Want(t, "429 rate_limited")
 
 	output, code := d.RunProgram("seckill-drill", []string{"SECKILL_ADMIN_URL=" + a.AdminURL},
-		"load", "--target", a.URL+","+b.URL, "--buyers=1500", "--stock=100", "--connections=32", "--payment-window=2s", "--json")
+		"load", "--target", a.URL+","+b.URL, "--buyers=1500", "--stock=100",
+		"--connections=32", "--payment-window=2s", "--json")
 	var drill struct {
 		Sale        string
 		Attempts    int `json:"purchase_attempts"`
 		Answers     map[string]int
 		RateLimited map[string]int `json:"rate_limited"`
 	}
-	if _, result, _ := strings.Cut(output, "{"); json.NewDecoder(strings.NewReader("{"+result)).Decode(&drill) != nil || code != 0 || drill.Attempts < 1500 {
+	_, result, _ := strings.Cut(output, "{")
+	if json.NewDecoder(strings.NewReader("{"+result)).Decode(&drill) != nil || code != 0 || drill.Attempts < 1500 {
 		t.Fatalf("the drill exited with %d: %s", code, output)
 	}
 
@@ -86,10 +90,13 @@ func TestAfterADrill(t *testing.T) {
 		t.Logf("the drill counted %+v", drill)
 		for _, in := range []*rig.Instance{a, b} {
 			funnel := rig.NewInstance(t, in.Process, in.URL, in.AdminURL).AwaitFunnel(drill.Sale, map[string]int{
-				"arrived": drill.Attempts, "committed": drill.Answers["created"], "repeated": drill.Answers["repeated"], "failed": drill.Answers["unavailable"],
-				"limited_ip": drill.RateLimited["ip"], "limited_buyer": drill.RateLimited["buyer"], "limited_sale": drill.RateLimited["sale"],
+				"arrived": drill.Attempts, "committed": drill.Answers["created"],
+				"repeated": drill.Answers["repeated"], "failed": drill.Answers["unavailable"],
+				"limited_ip": drill.RateLimited["ip"], "limited_buyer": drill.RateLimited["buyer"],
+				"limited_sale": drill.RateLimited["sale"],
 			}).Funnel
-			refused := drill.Attempts - drill.Answers["created"] - drill.Answers["repeated"] - drill.Answers["rate_limited"] - drill.Answers["unavailable"]
+			refused := drill.Attempts - drill.Answers["created"] - drill.Answers["repeated"] -
+				drill.Answers["rate_limited"] - drill.Answers["unavailable"]
 			if funnel["refused_in_memory"]+funnel["refused_by_ledger"] != refused {
 				t.Errorf("the drill had %d other refusals, and the funnel is %v", refused, funnel)
 			}
@@ -109,7 +116,8 @@ func TestAfterADrill(t *testing.T) {
 				t.Errorf("%s has no query", panel.Title)
 			}
 			for _, target := range panel.Targets {
-				prometheus.await(t, "("+strings.ReplaceAll(target.Expr, "$__rate_interval", "5m")+") >= 0") // which NaN is not
+				prometheus.await(t,
+					"("+strings.ReplaceAll(target.Expr, "$__rate_interval", "5m")+") >= 0") // which NaN is not
 			}
 		}
 		prometheus.await(t, fmt.Sprintf("sum(seckill_orders_placed_total) == %d", drill.Answers["created"]+2))
@@ -130,14 +138,16 @@ type prometheus string
 func startPrometheus(t *testing.T, a, b, dispatch *rig.Instance) prometheus {
 	host := func(in *rig.Instance) string { return strings.TrimPrefix(in.AdminURL, "http://") }
 	dir := t.TempDir()
-	config := strings.NewReplacer("order-1:8081", host(a), "order-2:8081", host(b), "dispatch:8082", host(dispatch), "5s", "1s").
+	config := strings.NewReplacer("order-1:8081", host(a), "order-2:8081",
+		host(b), "dispatch:8082", host(dispatch), "5s", "1s").
 		Replace(read(t, "../../deploy/prometheus/prometheus.yml"))
 	check(t, os.WriteFile(filepath.Join(dir, "prometheus.yml"), []byte(config), 0o600))
 	check(t, os.WriteFile(filepath.Join(dir, "alerts.yml"), []byte(read(t, alertsFile)), 0o600))
 	port, err := servers.FreePort()
 	check(t, err)
 	process, err := servers.Spawn(filepath.Join(dir, "log"), nil, "prometheus",
-		"--config.file="+filepath.Join(dir, "prometheus.yml"), "--storage.tsdb.path="+filepath.Join(dir, "data"), "--web.listen-address=127.0.0.1:"+port)
+		"--config.file="+filepath.Join(dir, "prometheus.yml"), "--storage.tsdb.path="+
+			filepath.Join(dir, "data"), "--web.listen-address=127.0.0.1:"+port)
 	check(t, err)
 	t.Cleanup(func() {
 		if process.Kill(); t.Failed() {

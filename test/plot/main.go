@@ -22,7 +22,9 @@ const (
 	grey, blue                       = "#c4c9d0", "#0b62c4"
 )
 
-var algorithms = []ratelimit.Algorithm{ratelimit.FixedWindow, ratelimit.SlidingLog, ratelimit.SlidingCounter, ratelimit.TokenBucket, ratelimit.LeakyBucket}
+var algorithms = []ratelimit.Algorithm{
+	ratelimit.FixedWindow, ratelimit.SlidingLog, ratelimit.SlidingCounter, ratelimit.TokenBucket, ratelimit.LeakyBucket,
+}
 
 // offered is one call, and then 50 a second from 0.7 s to 3.5 s.
 func offered() []time.Duration {
@@ -46,11 +48,13 @@ func run(ctx context.Context) (map[ratelimit.Algorithm][]time.Duration, error) {
 	}
 	defer client.Close()
 
-	store, admitted, began := ratelimit.New(client, ratelimit.Options{}), map[ratelimit.Algorithm][]time.Duration{}, time.Now()
+	store := ratelimit.New(client, ratelimit.Options{})
+	admitted, began := map[ratelimit.Algorithm][]time.Duration{}, time.Now()
 	for _, at := range offered() {
 		time.Sleep(at - time.Since(began))
 		for _, algorithm := range algorithms {
-			limiter, err := store.Limiter("plot", ratelimit.Rule{Name: "all", Algorithm: algorithm, Limit: 10, Window: time.Second})
+			limiter, err := store.Limiter("plot",
+				ratelimit.Rule{Name: "all", Algorithm: algorithm, Limit: 10, Window: time.Second})
 			if err != nil {
 				return nil, err
 			}
@@ -77,7 +81,8 @@ func main() {
 <rect width="100%%" height="100%%" fill="#fff"/>
 `, axis+30)
 	for second := range span + 1 {
-		fmt.Printf(`<path d="M%d 8V%d" stroke="#e4e7eb"/><text x="%[1]d" y="%[3]d" text-anchor="middle">%d s</text>`+"\n", left+second*perSecond, axis, axis+18, second)
+		fmt.Printf(`<path d="M%d 8V%d" stroke="#e4e7eb"/><text x="%[1]d" y="%[3]d" text-anchor="middle">%d s</text>`+
+			"\n", left+second*perSecond, axis, axis+18, second)
 	}
 	row(0, "offered", grey, offered())
 	for i, algorithm := range algorithms {
@@ -91,6 +96,7 @@ func row(n int, name, colour string, calls []time.Duration) {
 	for _, at := range calls {
 		ticks += fmt.Sprintf("M%.1f %dv28", left+at.Seconds()*perSecond, top)
 	}
-	fmt.Printf(`<text x="8" y="%d">%s</text><text x="872" y="%[1]d" text-anchor="end">%[3]d</text><path d="%s" stroke="%s" stroke-width="1.6"/>`+"\n",
+	fmt.Printf(`<text x="8" y="%d">%s</text><text x="872" y="%[1]d" `+
+		`text-anchor="end">%[3]d</text><path d="%s" stroke="%s" stroke-width="1.6"/>`+"\n",
 		top+19, name, len(calls), ticks, colour)
 }

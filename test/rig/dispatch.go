@@ -34,7 +34,8 @@ type Shipment struct {
 func (in *Instance) Shipments(sale string) (shipments []Shipment) {
 	in.t.Helper()
 	for cursor := ""; ; {
-		page := Decode[Page](in.t, in.Send("GET", in.URL+"/v1/shipments?limit=300&sale="+sale+"&cursor="+cursor, "", "Authorization", "Bearer "+AdminToken).Want(in.t, "200"))
+		page := Decode[Page](in.t, in.Send("GET", in.URL+"/v1/shipments?limit=300&sale="+sale+"&cursor="+cursor,
+			"", "Authorization", "Bearer "+AdminToken).Want(in.t, "200"))
 		if shipments, cursor = append(shipments, page.Shipments...), page.NextCursor; cursor == "" {
 			return shipments
 		}
@@ -105,7 +106,8 @@ func (d *Deployment) Subscribe() (heard func() []Event) {
 	go func() {
 		for delivery := range deliveries {
 			event := Event{Body: string(delivery.Body)}
-			if err := json.Unmarshal(delivery.Body, &event); err != nil || event.Type != delivery.RoutingKey || delivery.DeliveryMode != amqp.Persistent {
+			err := json.Unmarshal(delivery.Body, &event)
+			if err != nil || event.Type != delivery.RoutingKey || delivery.DeliveryMode != amqp.Persistent {
 				event.Type = "malformed"
 			}
 			mu.Lock()

@@ -84,7 +84,8 @@ func Address(buyer string) string {
 
 // As calls the public API as a buyer, from that buyer's address.
 func (in *Instance) As(buyer, method, path, body string, headers ...string) Answer {
-	return in.Send(method, in.URL+path, body, append([]string{"Authorization", "Bearer " + Token(buyer), "X-Forwarded-For", Address(buyer)}, headers...)...)
+	return in.Send(method, in.URL+path, body,
+		append([]string{"Authorization", "Bearer " + Token(buyer), "X-Forwarded-For", Address(buyer)}, headers...)...)
 }
 
 // Buy buys from a sale. With an empty key it sends none.
@@ -107,7 +108,9 @@ func Signature(secret, body string, at time.Time) []string {
 		panic(err)
 	}
 	signature, _ := signer.Sign("notice", at, []byte(body))
-	return []string{"webhook-id", "notice", "webhook-timestamp", strconv.FormatInt(at.Unix(), 10), "webhook-signature", signature}
+	return []string{
+		"webhook-id", "notice", "webhook-timestamp", strconv.FormatInt(at.Unix(), 10), "webhook-signature", signature,
+	}
 }
 
 // Notify sends a signed payment notice.
@@ -117,18 +120,21 @@ func (in *Instance) Notify(body string) Answer {
 
 // Pay pays an order in full.
 func (in *Instance) Pay(paymentID string, order Order) Answer {
-	return in.Notify(fmt.Sprintf(`{"payment_id":%q,"order_id":%q,"amount":%d,"currency":%q}`, paymentID, order.ID, order.Amount, order.Currency))
+	return in.Notify(fmt.Sprintf(`{"payment_id":%q,"order_id":%q,"amount":%d,"currency":%q}`,
+		paymentID, order.ID, order.Amount, order.Currency))
 }
 
 // Admin calls a path below /admin/v1.
 func (in *Instance) Admin(method, path, body string, headers ...string) Answer {
-	return in.Send(method, in.AdminURL+"/admin/v1"+path, body, append(headers, "Authorization", "Bearer "+AdminToken)...)
+	return in.Send(method, in.AdminURL+"/admin/v1"+path, body,
+		append(headers, "Authorization", "Bearer "+AdminToken)...)
 }
 
 // CreateSale makes a sale of one item, "x", at 100 cents. fields are more members of its JSON.
 func (in *Instance) CreateSale(id string, stock int, fields ...string) {
 	in.t.Helper()
-	fields = append(fields, fmt.Sprintf(`"id":%q,"name":"A sale","currency":"USD","items":[{"sku":"x","name":"X","price":100,"stock":%d}]`, id, stock))
+	fields = append(fields, fmt.Sprintf(
+		`"id":%q,"name":"A sale","currency":"USD","items":[{"sku":"x","name":"X","price":100,"stock":%d}]`, id, stock))
 	in.Admin("POST", "/sales", "{"+strings.Join(fields, ",")+"}").Want(in.t, "201")
 }
 
@@ -142,7 +148,8 @@ func (in *Instance) Item(sale string) Item {
 func (in *Instance) Orders(sale string) (orders []Order) {
 	in.t.Helper()
 	for cursor := ""; ; {
-		page := Decode[Page](in.t, in.Admin("GET", "/sales/"+sale+"/orders?limit=1000&cursor="+cursor, "").Want(in.t, "200"))
+		page := Decode[Page](in.t,
+			in.Admin("GET", "/sales/"+sale+"/orders?limit=1000&cursor="+cursor, "").Want(in.t, "200"))
 		if orders, cursor = append(orders, page.Orders...), page.NextCursor; cursor == "" {
 			return orders
 		}
@@ -153,7 +160,8 @@ func (in *Instance) Orders(sale string) (orders []Order) {
 func (in *Instance) Refunds(sale string) (refunds []Refund) {
 	in.t.Helper()
 	for cursor := ""; ; {
-		page := Decode[Page](in.t, in.Admin("GET", "/refunds?limit=7&sale="+url.QueryEscape(sale)+"&cursor="+cursor, "").Want(in.t, "200"))
+		page := Decode[Page](in.t,
+			in.Admin("GET", "/refunds?limit=7&sale="+url.QueryEscape(sale)+"&cursor="+cursor, "").Want(in.t, "200"))
 		if refunds, cursor = append(refunds, page.Refunds...), page.NextCursor; cursor == "" {
 			return refunds
 		}

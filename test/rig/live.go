@@ -30,7 +30,10 @@ func (in *Instance) AwaitFunnel(sale string, want map[string]int) (live Live) {
 		answer := in.Admin("GET", "/sales/"+sale+"/live", "")
 		live = Decode[Live](in.t, answer)
 		got := maps.Clone(live.Funnel)
-		if maps.DeleteFunc(got, func(stage string, _ int) bool { _, named := want[stage]; return !named }); !maps.Equal(got, want) {
+		if maps.DeleteFunc(got, func(stage string, _ int) bool {
+			_, named := want[stage]
+			return !named
+		}); !maps.Equal(got, want) {
 			return fmt.Errorf("got %s with the funnel %v, want %v", answer, live.Funnel, want)
 		}
 		return nil

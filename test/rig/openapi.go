@@ -48,7 +48,8 @@ var validated sync.Map
 // checkAgainstSpec validates an instance's first answer of each route, status
 // and code. Tests send crowds, and validating all of those would take minutes.
 func (in *Instance) checkAgainstSpec(request *http.Request, body string, answer Answer) {
-	if answer.Code == "route_not_found" || answer.Code == "method_not_allowed" || request.Method == http.MethodOptions || request.Method == http.MethodHead {
+	if answer.Code == "route_not_found" || answer.Code == "method_not_allowed" ||
+		request.Method == http.MethodOptions || request.Method == http.MethodHead {
 		return
 	}
 	type kind struct {
@@ -64,7 +65,8 @@ func (in *Instance) checkAgainstSpec(request *http.Request, body string, answer 
 		return
 	}
 	if err := Validate(request, body, answer); err != nil {
-		in.t.Errorf("%s %s, answered with %s, is not as openapi.yaml says: %v", request.Method, request.URL.Path, answer, err)
+		in.t.Errorf("%s %s, answered with %s, is not as openapi.yaml says: %v",
+			request.Method, request.URL.Path, answer, err)
 	}
 }
 
@@ -75,8 +77,13 @@ func Validate(request *http.Request, body string, answer Answer) error {
 	if item == nil || item.GetOperation(request.Method) == nil {
 		return errors.New("there is no such operation")
 	}
-	route := &routers.Route{Spec: Spec, Path: path, PathItem: item, Method: request.Method, Operation: item.GetOperation(request.Method)}
-	asked := &openapi3filter.RequestValidationInput{Request: request.Clone(context.Background()), Route: route, Options: &openapi3filter.Options{SkipSettingDefaults: true}}
+	route := &routers.Route{
+		Spec: Spec, Path: path, PathItem: item, Method: request.Method, Operation: item.GetOperation(request.Method),
+	}
+	asked := &openapi3filter.RequestValidationInput{
+		Request: request.Clone(context.Background()),
+		Route:   route, Options: &openapi3filter.Options{SkipSettingDefaults: true},
+	}
 	if schema := route.Operation.RequestBody; schema != nil && answer.Status < http.StatusMultipleChoices {
 		asked.Request.Body = io.NopCloser(strings.NewReader(strings.TrimSpace(strings.TrimPrefix(body, "\uFEFF"))))
 		asked.Request.Header.Set("Content-Type", "application/json")
@@ -85,7 +92,8 @@ func Validate(request *http.Request, body string, answer Answer) error {
 		}
 	}
 	return openapi3filter.ValidateResponse(context.Background(), &openapi3filter.ResponseValidationInput{
-		RequestValidationInput: asked, Status: answer.Status, Header: answer.Header, Body: io.NopCloser(strings.NewReader(answer.Body)),
+		RequestValidationInput: asked, Status: answer.Status, Header: answer.Header,
+		Body:    io.NopCloser(strings.NewReader(answer.Body)),
 		Options: &openapi3filter.Options{IncludeResponseStatus: true},
 	})
 }

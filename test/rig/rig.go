@@ -38,14 +38,16 @@ func Main(m *testing.M, morePrograms ...string) {
 	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 	// The folder is kept, so that the next package finds the programs up to date.
 	programs, _ = filepath.Abs(fmt.Sprintf("../../bin/test-race-%t", race))
-	build := exec.Command("go", "build", fmt.Sprintf("-race=%t", race), "-o", programs+"/", "github.com/seckill-go/seckill/services/...", "github.com/seckill-go/seckill/examples/...")
+	build := exec.Command("go", "build", fmt.Sprintf("-race=%t", race), "-o", programs+"/",
+		"github.com/seckill-go/seckill/services/...", "github.com/seckill-go/seckill/examples/...")
 	build.Args = append(build.Args, morePrograms...)
 	if output, err := build.CombinedOutput(); err != nil {
 		panic(string(output))
 	}
 	// Settings that the developer has exported must not reach the program.
 	for _, variable := range os.Environ() {
-		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "SECKILL_") && !strings.HasPrefix(name, "SECKILL_TEST_") {
+		name, _, _ := strings.Cut(variable, "=")
+		if strings.HasPrefix(name, "SECKILL_") && !strings.HasPrefix(name, "SECKILL_TEST_") {
 			_ = os.Unsetenv(name)
 		}
 	}
@@ -64,7 +66,9 @@ type Deployment struct {
 
 // Unmigrated is a deployment on the shared servers, with an empty database.
 func Unmigrated(t testing.TB) *Deployment {
-	d := &Deployment{t: t, RedisURL: servertest.RedisURL(t), AMQPURL: servertest.RabbitMQURL(t), Namespace: servertest.Namespace()}
+	d := &Deployment{
+		t: t, RedisURL: servertest.RedisURL(t), AMQPURL: servertest.RabbitMQURL(t), Namespace: servertest.Namespace(),
+	}
 	d.DSN, d.DB = servertest.Database(t)
 	return d
 }
@@ -116,7 +120,10 @@ func (d *Deployment) SpawnProgram(program string, overrides []string, args ...st
 	d.t.Cleanup(func() {
 		process.Kill()
 		output := process.Output()
-		for _, banned := range []string{"DATA RACE", "panic", JWTSecret, AdminToken, PaymentSecret, password(d.DSN), password(d.RedisURL), password(d.AMQPURL)} {
+		for _, banned := range []string{
+			"DATA RACE", "panic", JWTSecret, AdminToken,
+			PaymentSecret, password(d.DSN), password(d.RedisURL), password(d.AMQPURL),
+		} {
 			if strings.Contains(output, banned) {
 				d.t.Errorf("%s printed %q", program, banned)
 			}

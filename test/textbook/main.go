@@ -51,8 +51,10 @@ func main() {
 	db.SetMaxOpenConns(64)
 	db.SetMaxIdleConns(64)
 	cache = redis.NewClient(must(redis.ParseURL(os.Getenv("SECKILL_REDIS_URL") + "?pool_size=64")))
-	must(db.Exec(`CREATE TABLE IF NOT EXISTS item (id INT PRIMARY KEY, stock BIGINT, available BIGINT, version BIGINT)`))
-	must(db.Exec(`CREATE TABLE IF NOT EXISTS orders (id BIGINT AUTO_INCREMENT PRIMARY KEY, buyer VARBINARY(255) NOT NULL UNIQUE, created_at DATETIME(6))`))
+	must(db.Exec(
+		`CREATE TABLE IF NOT EXISTS item (id INT PRIMARY KEY, stock BIGINT, available BIGINT, version BIGINT)`))
+	must(db.Exec(`CREATE TABLE IF NOT EXISTS orders (id BIGINT AUTO_INCREMENT PRIMARY KEY, ` +
+		`buyer VARBINARY(255) NOT NULL UNIQUE, created_at DATETIME(6))`))
 	must(db.Exec(`INSERT IGNORE INTO item VALUES (1, ?, ?, 0)`, os.Args[2], os.Args[2]))
 	if os.Args[1] == "lua-queue" {
 		startQueue()
@@ -64,7 +66,8 @@ func main() {
 			claims   jwt.RegisteredClaims
 			purchase struct{ SKU string }
 		)
-		_, err := jwt.ParseWithClaims(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "), &claims, func(*jwt.Token) (any, error) { return key, nil })
+		_, err := jwt.ParseWithClaims(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "),
+			&claims, func(*jwt.Token) (any, error) { return key, nil })
 		if err = errors.Join(err, json.NewDecoder(r.Body).Decode(&purchase)); err != nil {
 			http.Error(w, err.Error(), http.StatusBadRequest)
 			return
@@ -92,7 +95,9 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func insertOrder(ctx context.Context, exec func(context.Context, string, ...any) (sql.Result, error), buyer string) error {
+func insertOrder(
+	ctx context.Context, exec func(context.Context, string, ...any) (sql.Result, error), buyer string,
+) error {
 	_, err := exec(ctx, `INSERT INTO orders (buyer, created_at) VALUES (?, NOW(6))`, buyer)
 	if errors.Is(err, &mysql.MySQLError{Number: 1062}) {
 		return errRepeat

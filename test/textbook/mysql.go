@@ -30,7 +30,8 @@ func withOrder(ctx context.Context, buyer string, takeUnit func(*sql.Tx) error) 
 
 func checkAndTake(ctx context.Context, tx *sql.Tx, locking string) error {
 	var available int64
-	if err := tx.QueryRowContext(ctx, `SELECT available FROM item WHERE id = 1 `+locking).Scan(&available); err != nil || available < 1 {
+	if err := tx.QueryRowContext(ctx, `SELECT available FROM item WHERE id = 1 `+locking).
+		Scan(&available); err != nil || available < 1 {
 		return cmp.Or(err, errSoldOut)
 	}
 	_, err := tx.ExecContext(ctx, `UPDATE item SET available = available - 1 WHERE id = 1`)
@@ -47,10 +48,12 @@ func buyByVersion(ctx context.Context, buyer string) error {
 	for {
 		err := withOrder(ctx, buyer, func(tx *sql.Tx) error {
 			var available, version int64
-			if err := tx.QueryRowContext(ctx, `SELECT available, version FROM item WHERE id = 1`).Scan(&available, &version); err != nil || available < 1 {
+			if err := tx.QueryRowContext(ctx, `SELECT available, version FROM item WHERE id = 1`).
+				Scan(&available, &version); err != nil || available < 1 {
 				return cmp.Or(err, errSoldOut)
 			}
-			result, err := tx.ExecContext(ctx, `UPDATE item SET available = available - 1, version = version + 1 WHERE id = 1 AND version = ?`, version)
+			result, err := tx.ExecContext(ctx, `UPDATE item SET available = available - 1, version = version + 1
+				WHERE id = 1 AND version = ?`, version)
 			if err != nil {
 				return err
 			}
@@ -66,7 +69,8 @@ func buyByVersion(ctx context.Context, buyer string) error {
 }
 
 func buyUnderLock(ctx context.Context, buyer string) error {
-	lock, err := redislock.Obtain(ctx, cache, namespace+":lock", 2*time.Second, &redislock.Options{RetryStrategy: redislock.LinearBackoff(time.Millisecond)})
+	lock, err := redislock.Obtain(ctx, cache, namespace+":lock", 2*time.Second,
+		&redislock.Options{RetryStrategy: redislock.LinearBackoff(time.Millisecond)})
 	if err != nil {
 		return err
 	}

@@ -17,7 +17,8 @@ var stockKey, buyersKey = namespace + ":stock", namespace + ":buyers"
 // warm loads the stock from MySQL when Redis lacks it, at the start or after a loss.
 func warm(ctx context.Context) error {
 	var available int64
-	if err := db.QueryRowContext(ctx, `SELECT stock - (SELECT COUNT(*) FROM orders) FROM item`).Scan(&available); err != nil {
+	err := db.QueryRowContext(ctx, `SELECT stock - (SELECT COUNT(*) FROM orders) FROM item`).Scan(&available)
+	if err != nil {
 		return err
 	}
 	return cache.SetNX(ctx, stockKey, available, 0).Err()
@@ -76,7 +77,8 @@ func buyQueued(ctx context.Context, buyer string) error {
 	case "":
 		return err
 	}
-	confirm, err := publisher.PublishWithDeferredConfirm("", namespace, false, false, amqp.Publishing{DeliveryMode: amqp.Persistent, Body: []byte(buyer)})
+	confirm, err := publisher.PublishWithDeferredConfirm("", namespace, false,
+		false, amqp.Publishing{DeliveryMode: amqp.Persistent, Body: []byte(buyer)})
 	if err != nil || !confirm.Wait() {
 		cache.Incr(ctx, stockKey)
 		cache.SRem(ctx, buyersKey, buyer)
@@ -95,7 +97,8 @@ func startQueue() {
 	for range 64 { // side by side, so that MySQL groups their commits
 		go func() {
 			for delivery := range deliveries {
-				if err := insertOrder(context.Background(), db.ExecContext, string(delivery.Body)); err == nil || errors.Is(err, errRepeat) {
+				err := insertOrder(context.Background(), db.ExecContext, string(delivery.Body))
+				if err == nil || errors.Is(err, errRepeat) {
 					_ = delivery.Ack(false)
 				} else {
 					_ = delivery.Nack(false, true)

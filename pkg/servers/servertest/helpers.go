@@ -53,7 +53,8 @@ func Race(n int, racer func(i int)) {
 // SeedProperties gives rapid a fixed seed and a number of runs, from TestMain.
 // The flags -rapid.seed and -rapid.checks still override them.
 func SeedProperties(runs int) {
-	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", strconv.Itoa(runs)), flag.Set("rapid.nofailfile", "true")); err != nil {
+	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", strconv.Itoa(runs)),
+		flag.Set("rapid.nofailfile", "true")); err != nil {
 		panic(err)
 	}
 }

@@ -42,5 +42,6 @@ func (c serveCommand) Run(ctx context.Context) error {
 }
 
 func main() {
-	os.Exit(program.Main("seckill-dispatch", "Turns paid orders into shipments, and tells the warehouse.", new(commands)))
+	os.Exit(program.Main("seckill-dispatch",
+		"Turns paid orders into shipments, and tells the warehouse.", new(commands)))
 }

@@ -23,8 +23,8 @@ import (
 )
 
 const (
-	// patience is how long anything may take to come back before the drill goes on without it.
-	patience = 30 * time.Second
+	// recoveryTimeout is how long anything may take to come back before the drill goes on without it.
+	recoveryTimeout = 30 * time.Second
 	// recoversWithin is how soon after the end of a fault selling must resume.
 	recoversWithin = 5 * time.Second
 	// calm is the time before each round.
@@ -83,8 +83,9 @@ type run struct {
 
 func (r *run) drillConfig() (load.Config, error) {
 	config := load.Config{
-		Crowd:    crowd.Config{Seed: r.Seed, Connections: r.Connections, Window: r.Window},
-		Admin:    client.NewAdmin("http://"+r.orders[0].admin(), r.adminToken, client.Options{HTTPClient: &http.Client{Transport: r.admin}}),
+		Crowd: crowd.Config{Seed: r.Seed, Connections: r.Connections, Window: r.Window},
+		Admin: client.NewAdmin("http://"+r.orders[0].admin(), r.adminToken,
+			client.Options{HTTPClient: &http.Client{Transport: r.admin}}),
 		Dispatch: new(client.NewDispatch("http://"+r.dispatch.admin(), r.adminToken, client.Options{})),
 		Stock:    int64(r.Rate / 2), Progress: r.Progress,
 	}
@@ -142,7 +143,9 @@ func (r *run) play(ctx context.Context, d *load.Drill, round Round, victim int) 
 		return err
 	}
 	after, ended := d.Counts(), d.Now()
-	if _, err := load.Poll(ctx, 10*time.Millisecond, patience, func() (bool, error) { return d.SellingSince(ended), nil }); err != nil {
+	if _, err := load.Poll(ctx, 10*time.Millisecond, recoveryTimeout, func() (bool, error) {
+		return d.SellingSince(ended), nil
+	}); err != nil {
 		return err
 	}
 	more := func(code string) int { return after.Answers[code] - before.Answers[code] }
@@ -155,7 +158,8 @@ func (r *run) play(ctx context.Context, d *load.Drill, round Round, victim int) 
 	case fault.Recovery > recoversWithin.Seconds():
 		fault.Problem = fmt.Sprintf("selling did not resume on every instance within %v", recoversWithin)
 	case !round.harms(mysqlPart) && !round.harms(orderPart) && (fault.Placed == 0 || more("unavailable") > 0):
-		fault.Problem = fmt.Sprintf("the sale should have gone on, but %d orders were placed and %d purchases got a 503", fault.Placed, more("unavailable"))
+		fault.Problem = fmt.Sprintf("the sale should have gone on, "+
+			"but %d orders were placed and %d purchases got a 503", fault.Placed, more("unavailable"))
 	case !gated:
 		fault.Problem = "an instance did not go back to using Redis"
 	}
@@ -165,7 +169,8 @@ func (r *run) play(ctx context.Context, d *load.Drill, round Round, victim int) 
 
 var passedGate = regexp.MustCompile(`(?m)^seckill_gate_verdicts_total\{verdict="go"\} .*`)
 
-// gateIsBack waits until Redis admits a purchase on each instance. Buyers cannot tell, since they are served without it.
+// gateIsBack waits until Redis admits a purchase on each instance. Buyers cannot tell,
+// since they are served without it.
 func (r *run) gateIsBack(ctx context.Context) (bool, error) {
 	for _, instance := range r.orders {
 		first := ""

@@ -50,7 +50,10 @@ var Faults = []Fault{
 		run: func(t turn) error { return t.kill(t.victim.Process, t.victim.start) }},
 	{Name: "order-freeze", part: orderPart, Does: "SIGSTOP of an order instance",
 		run: func(t turn) error { return t.freeze(t.victim.Process) }},
-	{Name: "rolling-restart", part: orderPart, Does: "SIGTERM and a restart of each order instance in turn", run: turn.restartEach},
+	{
+		Name: "rolling-restart", part: orderPart,
+		Does: "SIGTERM and a restart of each order instance in turn", run: turn.restartEach,
+	},
 	{Name: "dispatch-kill", part: dispatchPart, Does: "kill -9 of dispatch, then a restart",
 		run: func(t turn) error { return t.kill(t.dispatch.Process, t.dispatch.start) }},
 	{Name: "dispatch-freeze", part: dispatchPart, Does: "SIGSTOP of dispatch",
@@ -61,29 +64,43 @@ var Faults = []Fault{
 	{Name: "redis-freeze", part: redisPart, Does: "SIGSTOP of Redis",
 		run: func(t turn) error { return t.freeze(t.redis.Process) }},
 	{Name: "redis-empty", part: redisPart, Does: "FLUSHALL and SCRIPT FLUSH, again and again", run: turn.emptyRedis},
-	{Name: "redis-rollback", part: redisPart, Does: "Redis restarted from a snapshot that is seconds old", run: turn.rollRedisBack},
+	{
+		Name: "redis-rollback", part: redisPart,
+		Does: "Redis restarted from a snapshot that is seconds old", run: turn.rollRedisBack,
+	},
 
 	{Name: "rabbitmq-kill", part: rabbitMQPart, Does: "kill -9 of RabbitMQ, then a restart",
 		run: func(t turn) error { return t.kill(t.rabbitMQ.Process, t.rabbitMQ.Restart) }},
 	{Name: "rabbitmq-freeze", part: rabbitMQPart, Does: "SIGSTOP of RabbitMQ",
 		run: func(t turn) error { return t.freeze(t.rabbitMQ.Process) }},
 	{Name: "rabbitmq-alarm", part: rabbitMQPart, Does: "a memory alarm, which blocks publishers", run: turn.raiseAlarm},
-	{Name: "rabbitmq-wipe", part: rabbitMQPart, Does: "RabbitMQ restarted with no data, then the operator's replay of events", run: turn.wipeRabbitMQ},
+	{
+		Name: "rabbitmq-wipe", part: rabbitMQPart,
+		Does: "RabbitMQ restarted with no data, then the operator's replay of events", run: turn.wipeRabbitMQ,
+	},
 
 	{Name: "mysql-kill", part: mysqlPart, Does: "kill -9 of MySQL, then a restart",
 		run: func(t turn) error { return t.kill(t.mysql.Process, t.mysql.Restart) }},
 	{Name: "mysql-freeze", part: mysqlPart, Does: "SIGSTOP of MySQL",
 		run: func(t turn) error { return t.freeze(t.mysql.Process) }},
-	{Name: "mysql-lost-commit", part: mysqlPart, Does: "connections cut between COMMIT and its answer, again and again", run: turn.loseCommits},
+	{
+		Name: "mysql-lost-commit", part: mysqlPart,
+		Does: "connections cut between COMMIT and its answer, again and again", run: turn.loseCommits,
+	},
 	{Name: "slow-links", part: linksPart, Does: "30 ms more each way to all three servers", run: turn.slowLinks},
 
 	{Name: sentinelFailover, part: redisPart, Cluster: true, Does: "kill -9 of the primary that three Sentinels watch",
 		run: func(t turn) error { return t.sentinel.FailOver(t.ctx) }},
-	{Name: clusterFailover, part: redisPart, Cluster: true, Does: "kill -9 of the Redis Cluster primary that has the sale's stock",
-		run: func(t turn) error { return t.redisCluster.FailOver(t.ctx, t.drill.Sale) }},
-	{Name: nodeKill, part: rabbitMQPart, Cluster: true, Does: "kill -9 of the one of three RabbitMQ nodes that the services use",
-		run: func(t turn) error { t.rabbitMQCluster.Nodes[0].Kill(); return t.wait() }},
-	{Name: mysqlFailover, part: mysqlPart, Cluster: true, Does: "kill -9 of MySQL, and its semi-synchronous replica promoted", run: turn.promoteReplica},
+	{Name: clusterFailover, part: redisPart, Cluster: true,
+		Does: "kill -9 of the Redis Cluster primary that has the sale's stock",
+		run:  func(t turn) error { return t.redisCluster.FailOver(t.ctx, t.drill.Sale) }},
+	{Name: nodeKill, part: rabbitMQPart, Cluster: true,
+		Does: "kill -9 of the one of three RabbitMQ nodes that the services use",
+		run:  func(t turn) error { t.rabbitMQCluster.Nodes[0].Kill(); return t.wait() }},
+	{
+		Name: mysqlFailover, part: mysqlPart,
+		Cluster: true, Does: "kill -9 of MySQL, and its semi-synchronous replica promoted", run: turn.promoteReplica,
+	},
 }
 
 func (t turn) wait() error { return load.Sleep(t.ctx, t.span) }
@@ -149,7 +166,8 @@ func (t turn) wipeRabbitMQ() error {
 	if err != nil {
 		return fmt.Errorf("replay the events: %w", err)
 	}
-	t.drill.Result.Notes = append(t.drill.Result.Notes, fmt.Sprintf("After rabbitmq-wipe the drill replayed the sale's events (%d), as an operator must.", events))
+	t.drill.Result.Notes = append(t.drill.Result.Notes,
+		fmt.Sprintf("After rabbitmq-wipe the drill replayed the sale's events (%d), as an operator must.", events))
 	return nil
 }
 
@@ -162,7 +180,7 @@ func (t turn) loseCommits() error {
 		case <-t.mysqlLink.LoseAnswerTo(statement):
 			statement, next = next, statement
 			return nil
-		case <-time.After(patience):
+		case <-time.After(recoveryTimeout):
 			return fmt.Errorf("no %s passed the relay", statement)
 		case <-t.ctx.Done():
 			return t.ctx.Err()

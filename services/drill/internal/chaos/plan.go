@@ -54,7 +54,8 @@ func Named(names []string, span time.Duration) (plan Plan, _ error) {
 			}
 			fault := Faults[i]
 			if other, ok := earlier[fault.part]; ok && (other.Cluster || fault.Cluster) {
-				return nil, fmt.Errorf("%s and %s cannot share a run: a cluster's fault must be the only one of %s", other.Name, name, fault.part)
+				return nil, fmt.Errorf("%s and %s cannot share a run: a cluster's fault must be the only one of %s",
+					other.Name, name, fault.part)
 			}
 			if round.harms(fault.part) {
 				return nil, fmt.Errorf("%s harms one part twice at once", together)

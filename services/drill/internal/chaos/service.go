@@ -77,13 +77,13 @@ func (s *service) start(ctx context.Context) error {
 			_, err := s.get(ctx, "/readyz")
 			return err
 		})
-	}, backoff.WithBackOff(backoff.NewConstantBackOff(time.Second/2)), backoff.WithMaxElapsedTime(patience))
+	}, backoff.WithBackOff(backoff.NewConstantBackOff(time.Second/2)), backoff.WithMaxElapsedTime(recoveryTimeout))
 	return err
 }
 
 // stop asks the service to stop, and fails unless it does so cleanly.
 func (s *service) stop(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, recoveryTimeout)
 	defer cancel()
 	if err := s.Signal(syscall.SIGTERM); err != nil {
 		return err

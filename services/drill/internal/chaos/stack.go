@@ -68,10 +68,14 @@ func (s *stack) start(ctx context.Context, plan Plan, instances int, logs string
 		}
 	}
 	env = append(env, "SECKILL_REDIS_URL="+redisURL, "SECKILL_AMQP_URL="+amqpURL, "SECKILL_MYSQL_DSN="+dsn,
-		"SECKILL_JWT_SECRET="+s.jwtSecret, "SECKILL_ADMIN_TOKEN="+s.adminToken, "SECKILL_PAYMENT_SECRET="+s.paymentSecret,
+		"SECKILL_JWT_SECRET="+s.jwtSecret, "SECKILL_ADMIN_TOKEN="+
+			s.adminToken, "SECKILL_PAYMENT_SECRET="+s.paymentSecret,
 		"SECKILL_TRUSTED_PROXIES=127.0.0.1/32")
 	for i := range instances {
-		s.orders = append(s.orders, &service{program: order, log: fmt.Sprintf("%s/order-%d.log", logs, i+1), listeners: []string{"LISTEN", "ADMIN_LISTEN"}})
+		s.orders = append(s.orders, &service{
+			program: order,
+			log:     fmt.Sprintf("%s/order-%d.log", logs, i+1), listeners: []string{"LISTEN", "ADMIN_LISTEN"},
+		})
 	}
 	s.dispatch = &service{program: dispatch, log: logs + "/dispatch.log", listeners: []string{"DISPATCH_LISTEN"}}
 	for _, service := range append([]*service{s.dispatch}, s.orders...) {

@@ -70,7 +70,8 @@ func (b buyer) lifeOf(o order) life {
 	l := life{asked: never, told: b.stock.end, keptTill: never, goneBy: never}
 	cancelled, created := never, never
 	for _, a := range b.attempts {
-		if a.Action.Buys() && a.Number == o.number && (a.Order == o.id || a.Outcome == history.Unknown || a.Outcome == history.Unexpected) {
+		if a.Action.Buys() && a.Number == o.number &&
+			(a.Order == o.id || a.Outcome == history.Unknown || a.Outcome == history.Unexpected) {
 			l.asked = min(l.asked, a.Sent)
 		}
 		if a.Order != o.id {
@@ -161,7 +162,8 @@ func (b buyer) checkEnding(o order, l life) {
 	switch {
 	case o.status == history.Pending: // the drill has outwaited every deadline
 		b.find(ExpiredLate, o.id, never)
-	case o.status == history.Paid && o.payment < 0, o.status == history.Cancelled && !cancelled, o.status == history.Unsaid:
+	case o.status == history.Paid && o.payment < 0, o.status == history.Cancelled &&
+		!cancelled, o.status == history.Unsaid:
 		b.find(EndedUnasked, o.id, l.told)
 	}
 }

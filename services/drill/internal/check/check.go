@@ -131,11 +131,14 @@ func (c *checker) readOrders(books Books) error {
 func (c *checker) file(stored client.Order) {
 	index, number, ok := history.ParseClick(stored.Metadata[history.ClickField])
 	if !ok || index >= len(c.Buyers) {
-		c.findings = append(c.findings, Finding{Kind: OrderUnasked, Order: stored.ID, Buyer: stored.Buyer, At: c.stock.end})
+		c.findings = append(c.findings,
+			Finding{Kind: OrderUnasked, Order: stored.ID, Buyer: stored.Buyer, At: c.stock.end})
 		return
 	}
-	if stored.Buyer != c.Name(index) || stored.Quantity != 1 || stored.Amount != c.Price || stored.ExpiresAt.Sub(stored.CreatedAt) != c.Window {
-		c.findings = append(c.findings, Finding{Kind: OrderAltered, Order: stored.ID, Buyer: stored.Buyer, At: c.stock.end})
+	if stored.Buyer != c.Name(index) || stored.Quantity != 1 ||
+		stored.Amount != c.Price || stored.ExpiresAt.Sub(stored.CreatedAt) != c.Window {
+		c.findings = append(c.findings,
+			Finding{Kind: OrderAltered, Order: stored.ID, Buyer: stored.Buyer, At: c.stock.end})
 	}
 	o := order{id: stored.ID, number: number, status: history.ParseStatus(stored.Status), payment: -1}
 	for _, a := range c.Buyers[index] {

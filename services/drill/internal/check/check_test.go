@@ -31,16 +31,20 @@ type sale struct {
 func name(buyer int) string { return fmt.Sprint("buyer-", buyer) }
 
 // add is an attempt that is sent at that second, and takes 50 ms.
-func (s *sale) add(buyer int, second float64, action h.Action, number uint8, outcome h.Outcome, order string, status h.Status) {
+func (s *sale) add(
+	buyer int, second float64, action h.Action, number uint8, outcome h.Outcome, order string, status h.Status,
+) {
 	sent := time.Duration(second * float64(time.Second))
 	s.Buyers[buyer] = append(s.Buyers[buyer], h.Attempt{
-		Sent: sent, Answered: sent + 50*time.Millisecond, Action: action, Number: number, Outcome: outcome, Order: order, Status: status,
+		Sent: sent, Answered: sent + 50*time.Millisecond, Action: action,
+		Number: number, Outcome: outcome, Order: order, Status: status,
 	})
 }
 
 func (s *sale) store(buyer int, number uint8, id, status string) {
 	s.orders = append(s.orders, client.Order{
-		ID: id, Buyer: name(buyer), Quantity: 1, Amount: 100, Status: status, ExpiresAt: time.Time{}.Add(3 * time.Second),
+		ID: id, Buyer: name(buyer), Quantity: 1, Amount: 100,
+		Status: status, ExpiresAt: time.Time{}.Add(3 * time.Second),
 		Metadata: map[string]string{h.ClickField: fmt.Sprint(buyer, ".", number)},
 	})
 }
@@ -122,16 +126,21 @@ func TestEachPlantedLieIsFoundAndNothingElse(t *testing.T) {
 		{"a fourth order, for half a second", Oversold, "d", func(s *sale) { s.win(loser, 3.5, 0) }},
 		{"an order before its restock", Oversold, "d", func(s *sale) {
 			s.win(loser, 3.5, 0)
-			s.Supplies = append(s.Supplies, h.Supply{Units: 1, Sent: 3700 * time.Millisecond, Answered: 4 * time.Second})
+			s.Supplies = append(s.Supplies,
+				h.Supply{Units: 1, Sent: 3700 * time.Millisecond, Answered: 4 * time.Second})
 		}},
 		{"a second order from another tab", OverCap, "d", func(s *sale) { s.win(payer, 15, 1) }},
 		{"a unit sold with no order", WrongCounters, "", func(s *sale) { s.miscount = 1 }},
-		{"an order never stored", OrderLost, "c", func(s *sale) { s.orders, s.Buyers[loser] = s.orders[:canceller], nil }},
+		{"an order never stored", OrderLost, "c", func(s *sale) {
+			s.orders, s.Buyers[loser] = s.orders[:canceller], nil
+		}},
 		{"an order given to another", OrderAltered, "a", func(s *sale) { s.orders[payer].Buyer = name(loser) }},
 		{"a short deadline", OrderAltered, "b", func(s *sale) { s.orders[walker].ExpiresAt = time.Time{} }},
 		{"an order for a refused purchase", OrderUnasked, "d", func(s *sale) { s.store(loser, 0, "d", "expired") }},
 		{"an order from nowhere", OrderUnasked, "d", func(s *sale) { s.store(99, 0, "d", "expired") }},
-		{"a cancelled unit kept back", Stranded, "", func(s *sale) { s.add(loser, 6.2, h.BuyWithKey, 0, h.NoUnits, "", h.Unsaid) }},
+		{"a cancelled unit kept back", Stranded, "", func(s *sale) {
+			s.add(loser, 6.2, h.BuyWithKey, 0, h.NoUnits, "", h.Unsaid)
+		}},
 		{"a unit never sold", Stranded, "", func(s *sale) { s.Supplies[0].Units++ }},
 		{"a limit reached with no order", WronglyRefused, "", func(s *sale) { s.Buyers[loser][0].Outcome = h.Refused }},
 		{"two orders for a key", KeyUsedTwice, "d", func(s *sale) { s.win(canceller, 15, 0) }},
@@ -140,14 +149,24 @@ func TestEachPlantedLieIsFoundAndNothingElse(t *testing.T) {
 			s.store(canceller, 0, "d", "expired")
 		}},
 		{"a second 201", KeyUsedTwice, "a", func(s *sale) { s.Buyers[payer][3].Outcome = h.Created }},
-		{"a winner told sold out", WinnerRefused, "a", func(s *sale) { s.add(payer, 3, h.BuyWithKey, 1, h.NoUnits, "", h.Unsaid) }},
-		{"a key forgotten", WinnerRefused, "c", func(s *sale) { s.add(canceller, 9, h.BuyWithKey, 0, h.Refused, "", h.Unsaid) }},
+		{"a winner told sold out", WinnerRefused, "a", func(s *sale) {
+			s.add(payer, 3, h.BuyWithKey, 1, h.NoUnits, "", h.Unsaid)
+		}},
+		{"a key forgotten", WinnerRefused, "c", func(s *sale) {
+			s.add(canceller, 9, h.BuyWithKey, 0, h.Refused, "", h.Unsaid)
+		}},
 		{"cancelled, then expired", EndedTwice, "c", func(s *sale) { s.orders[canceller].Status = "expired" }},
-		{"cancelled, then pending", EndedTwice, "c", func(s *sale) { s.add(canceller, 6, h.ReadOrder, 0, h.OK, "c", h.Pending) }},
+		{"cancelled, then pending", EndedTwice, "c", func(s *sale) {
+			s.add(canceller, 6, h.ReadOrder, 0, h.OK, "c", h.Pending)
+		}},
 		{"cancelled by nobody", EndedUnasked, "c", func(s *sale) { s.Buyers[canceller] = s.Buyers[canceller][:1] }},
 		{"an early expiry", ExpiredEarly, "b", func(s *sale) { s.Buyers[walker][1].Status = h.Expired }},
-		{"a late expiry", ExpiredLate, "b", func(s *sale) { s.add(walker, 10.2, h.ReadOrder, 0, h.OK, "b", h.Pending) }},
-		{"no expiry", ExpiredLate, "b", func(s *sale) { s.Buyers[walker], s.orders[walker].Status = s.Buyers[walker][:2], "pending" }},
+		{"a late expiry", ExpiredLate, "b", func(s *sale) {
+			s.add(walker, 10.2, h.ReadOrder, 0, h.OK, "b", h.Pending)
+		}},
+		{"no expiry", ExpiredLate, "b", func(s *sale) {
+			s.Buyers[walker], s.orders[walker].Status = s.Buyers[walker][:2], "pending"
+		}},
 		{"a refund lost", PaymentLost, "a", func(s *sale) { s.refunds = nil }},
 		{"a payment lost", PaymentLost, "a", func(s *sale) { s.Buyers[payer][2].Outcome, s.refunds = h.OK, nil }},
 		{"a good payment refunded", WrongRefund, "a", func(s *sale) {
@@ -157,7 +176,9 @@ func TestEachPlantedLieIsFoundAndNothingElse(t *testing.T) {
 			s.refunds = append(s.refunds, client.Refund{Payment: client.Payment{PaymentID: "b/0", Amount: 100}})
 		}},
 		{"no shipment", NotShipped, "a", func(s *sale) { s.shipments = nil }},
-		{"an unpaid order shipped", WronglyShipped, "b", func(s *sale) { s.shipments = append(s.shipments, client.Shipment{OrderID: "b", Drill: true}) }},
+		{"an unpaid order shipped", WronglyShipped, "b", func(s *sale) {
+			s.shipments = append(s.shipments, client.Shipment{OrderID: "b", Drill: true})
+		}},
 		{"a double shipment", ShippedTwice, "a", func(s *sale) { s.shipments = append(s.shipments, s.shipments[0]) }},
 		{"a shipment that looks real", NotMarked, "a", func(s *sale) { s.shipments[0].Drill = false }},
 	} {
@@ -186,7 +207,9 @@ func TestWhatThePromisesAllowIsNotFound(t *testing.T) {
 			s.add(loser, 6, h.BuyWithoutKey, 1, h.Unknown, "", h.Unsaid)
 			s.store(loser, 1, "d", "expired")
 		},
-		"a payment with no answer": func(s *sale) { s.Buyers[payer][1].Outcome, s.Buyers[payer][1].Status = h.Unknown, h.Unsaid },
+		"a payment with no answer": func(s *sale) {
+			s.Buyers[payer][1].Outcome, s.Buyers[payer][1].Status = h.Unknown, h.Unsaid
+		},
 		"a late expiry after an outage": func(s *sale) {
 			s.add(walker, 8, h.ReadOrder, 0, h.Unknown, "b", h.Unsaid)
 			s.add(walker, 10.2, h.ReadOrder, 0, h.OK, "b", h.Pending)

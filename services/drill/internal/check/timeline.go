@@ -59,7 +59,8 @@ func (t timeline) oversold() (findings []Finding) {
 	var worst int64
 	for i, free := range t.atMost {
 		if free < worst {
-			findings = append(findings, Finding{Kind: Oversold, Order: t.taker[i], At: time.Duration(i) * tick, Units: worst - free})
+			findings = append(findings,
+				Finding{Kind: Oversold, Order: t.taker[i], At: time.Duration(i) * tick, Units: worst - free})
 			worst = free
 		}
 	}
@@ -82,7 +83,8 @@ func findOutages(end time.Duration, buyers [][]history.Attempt) outages {
 			if a.Status != history.Unsaid {
 				served[a.Answered/time.Second] = true
 			}
-			for second := a.Sent / time.Second; a.Outcome == history.Unknown && second <= a.Answered/time.Second; second++ {
+			for second := a.Sent / time.Second; a.Outcome == history.Unknown &&
+				second <= a.Answered/time.Second; second++ {
 				down[second] = true
 			}
 		}

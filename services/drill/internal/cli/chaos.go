@@ -35,7 +35,9 @@ func (c chaosCommand) Run(ctx context.Context, out program.Output) error {
 		within("rate", c.Rate, 50, 100_000), within("instances", c.Instances, 2, 16)); err != nil {
 		return err
 	}
-	config := chaos.Config{Seed: c.seed(), Instances: c.Instances, Rate: c.Rate, Connections: c.Connections, Window: c.PaymentWindow}
+	config := chaos.Config{
+		Seed: c.seed(), Instances: c.Instances, Rate: c.Rate, Connections: c.Connections, Window: c.PaymentWindow,
+	}
 	var err error
 	switch {
 	case c.Mix == 0:

@@ -21,7 +21,8 @@ type commands struct {
 
 // Main runs a command and returns its exit code.
 func Main() int {
-	return program.Main("seckill-drill", "Plays a crowd, and checks seckill's promises against what it was told.", new(commands))
+	return program.Main("seckill-drill",
+		"Plays a crowd, and checks seckill's promises against what it was told.", new(commands))
 }
 
 // common is the flags of both commands.
@@ -41,7 +42,8 @@ func (c common) seed() uint64 {
 
 // drill runs a drill and reports it. One that fails is an error, after its report.
 func (c common) drill(out program.Output, run func(*report.Progress) (*report.Result, error)) error {
-	if err := cmp.Or(within("connections", c.Connections, 1, 50_000), within("payment-window", c.PaymentWindow, time.Second, time.Hour)); err != nil {
+	if err := cmp.Or(within("connections", c.Connections, 1, 50_000),
+		within("payment-window", c.PaymentWindow, time.Second, time.Hour)); err != nil {
 		return err
 	}
 	if c.Report != "" { // find out now, and leave any earlier report as it is

@@ -35,7 +35,8 @@ type deployment struct {
 func (d deployment) config(buyers int, exactly bool, progress *report.Progress) (config load.Config, err error) {
 	targets := strings.Fields(strings.Join(d.Target, " "))
 	if err := cmp.Or(program.Required("TARGET", strings.Join(targets, "")),
-		program.Required("ADMIN_TOKEN", d.AdminToken), program.Required("PAYMENT_SECRET", d.PaymentSecret)); err != nil {
+		program.Required("ADMIN_TOKEN", d.AdminToken),
+		program.Required("PAYMENT_SECRET", d.PaymentSecret)); err != nil {
 		return config, err
 	}
 	for _, text := range targets {
@@ -70,7 +71,8 @@ func (d deployment) config(buyers int, exactly bool, progress *report.Progress) 
 		buyers = 1
 	}
 	if have := config.Crowd.Tokens.Len(); have < buyers+crowd.Latecomers {
-		return config, program.Usage(fmt.Errorf("--tokens-file has %d tokens, and needs %d: one for each buyer, and %d for the last checks", have, buyers+crowd.Latecomers, crowd.Latecomers))
+		return config, program.Usage(fmt.Errorf("--tokens-file has %d tokens, and needs %d: "+
+			"one for each buyer, and %d for the last checks", have, buyers+crowd.Latecomers, crowd.Latecomers))
 	}
 	return config, nil
 }
@@ -80,7 +82,8 @@ func (d deployment) tokens(count int, progress *report.Progress) (tokens crowd.T
 	path := cmp.Or(d.TokensFile, d.JWTKeyFile)
 	if path == "" {
 		if d.JWTSecret == "" {
-			return nil, program.Setting("JWT_SECRET", errors.New("is not set; against JWKS, pass --jwt-key-file or --tokens-file"))
+			return nil, program.Setting("JWT_SECRET",
+				errors.New("is not set; against JWKS, pass --jwt-key-file or --tokens-file"))
 		}
 		return crowd.TokensFromSecret(d.JWTSecret, issuer)
 	}
@@ -106,8 +109,10 @@ func baseURL(setting, text string) (*url.URL, error) {
 		text = "http://" + text
 	}
 	parsed, err := url.Parse(strings.TrimRight(text, "/"))
-	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Hostname() == "" || parsed.User != nil || parsed.RawQuery+parsed.Fragment != "" {
-		return nil, program.Setting(setting, errors.New("must be a URL such as https://shop.example, with no password or query"))
+	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" ||
+		parsed.Hostname() == "" || parsed.User != nil || parsed.RawQuery+parsed.Fragment != "" {
+		return nil, program.Setting(setting,
+			errors.New("must be a URL such as https://shop.example, with no password or query"))
 	}
 	return parsed, nil
 }

@@ -39,8 +39,10 @@ type loadCommand struct {
 
 func (c loadCommand) Run(ctx context.Context, out program.Output) error {
 	wave, stock := c.plan()
-	if err := cmp.Or(within("buyers", wave.Buyers, 1, maxBuyers), within("stock", stock, 0, 1e12), within("rate", c.Rate, 0, 1e7),
-		within("duration", c.Duration, 0, 12*time.Hour), within("min-rate", c.MinRate, 0, 1e7), within("max-p99", c.MaxP99, 0, time.Hour)); err != nil {
+	if err := cmp.Or(within("buyers", wave.Buyers, 1, maxBuyers),
+		within("stock", stock, 0, 1e12), within("rate", c.Rate, 0, 1e7),
+		within("duration", c.Duration, 0, 12*time.Hour), within("min-rate", c.MinRate,
+			0, 1e7), within("max-p99", c.MaxP99, 0, time.Hour)); err != nil {
 		return err
 	}
 	return c.drill(out, func(progress *report.Progress) (*report.Result, error) {
@@ -48,7 +50,10 @@ func (c loadCommand) Run(ctx context.Context, out program.Output) error {
 		if err != nil {
 			return nil, err
 		}
-		config.Stock, config.Crowd.Seed, config.Crowd.Connections, config.Crowd.Window = int64(stock), c.seed(), c.Connections, c.PaymentWindow
+		config.Stock = int64(stock)
+		config.Crowd.Seed = c.seed()
+		config.Crowd.Connections = c.Connections
+		config.Crowd.Window = c.PaymentWindow
 		wave.Buyers = min(wave.Buyers, config.Crowd.Tokens.Len()-crowd.Latecomers)
 		if c.TokensFile == "" && c.JWTKeyFile == "" { // tokens that are kept would not fit
 			debug.SetMemoryLimit(int64(bytesPerBuyer*max(wave.Buyers, 1e6) + bytesPerConnection*c.Connections))

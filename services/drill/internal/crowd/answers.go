@@ -90,7 +90,8 @@ func (a *answer) readSuccess(f fields) {
 // comes near the sale's limit for one address, so that is a proxy's doing.
 func (a *answer) shut() bool {
 	if a.proxy {
-		return a.httpStatus == http.StatusTooManyRequests || a.httpStatus == http.StatusForbidden || a.httpStatus == http.StatusServiceUnavailable
+		return a.httpStatus == http.StatusTooManyRequests ||
+			a.httpStatus == http.StatusForbidden || a.httpStatus == http.StatusServiceUnavailable
 	}
 	return a.code == "rate_limited" && a.level != "buyer" && a.level != "sale"
 }

@@ -48,7 +48,8 @@ func (c *connection) exchange() (status int, body []byte, err error) {
 	if _, err := c.conn.Write(c.out); err != nil {
 		return 0, nil, err
 	}
-	response, err := http.ReadResponse(c.reader, nil) //nolint:bodyclose // it is read to its end, or the connection is closed
+	//nolint:bodyclose // it is read to its end, or the connection is closed
+	response, err := http.ReadResponse(c.reader, nil)
 	if err != nil {
 		return 0, nil, err
 	}

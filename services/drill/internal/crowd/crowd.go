@@ -123,7 +123,9 @@ func (c *Crowd) record(buyer, target int, a history.Attempt) (won bool) {
 	for len(c.buyers) <= buyer {
 		c.buyers = append(c.buyers, nil)
 	}
-	won = a.Order != "" && !slices.ContainsFunc(c.buyers[buyer], func(b history.Attempt) bool { return b.Order == a.Order })
+	won = a.Order != "" && !slices.ContainsFunc(c.buyers[buyer], func(b history.Attempt) bool {
+		return b.Order == a.Order
+	})
 	c.buyers[buyer] = append(c.buyers[buyer], a)
 	if a.Outcome == history.Created {
 		c.lastSale[target] = max(c.lastSale[target], a.Sent)

@@ -31,7 +31,8 @@ func start(t testing.TB, target string, connections int, seed uint64) *Crowd {
 	servertest.Check(t, err)
 	tokens, err := TokensFromSecret("a secret", Issuer{})
 	servertest.Check(t, err)
-	return Start(t.Context(), Config{Targets: []*url.URL{parsed}, Connections: connections, Tokens: tokens, Seed: seed, Sale: "s"})
+	return Start(t.Context(),
+		Config{Targets: []*url.URL{parsed}, Connections: connections, Tokens: tokens, Seed: seed, Sale: "s"})
 }
 
 func TestASeedPlaysTheSameCrowd(t *testing.T) {
@@ -41,7 +42,8 @@ func TestASeedPlaysTheSameCrowd(t *testing.T) {
 			body, _ := io.ReadAll(r.Body)
 			mu.Lock()
 			defer mu.Unlock()
-			requests = append(requests, fmt.Sprint(r.Method, r.URL, r.Header["X-Forwarded-For"], r.Header["Idempotency-Key"], string(body)))
+			requests = append(requests,
+				fmt.Sprint(r.Method, r.URL, r.Header["X-Forwarded-For"], r.Header["Idempotency-Key"], string(body)))
 			w.Header().Set("Connection", "close")
 			soldOut(w, r)
 		}))
@@ -94,7 +96,8 @@ func BenchmarkBesideWrk(b *testing.B) {
 	port, err := servers.FreePort()
 	servertest.Check(b, err)
 	address, dir := "127.0.0.1:"+port, b.TempDir()
-	server, err := servers.Spawn(filepath.Join(dir, "log"), []string{"EMPTY_HANDLER=" + address}, os.Args[0], "-test.run=^$", "-test.bench=BesideWrk")
+	server, err := servers.Spawn(filepath.Join(dir, "log"),
+		[]string{"EMPTY_HANDLER=" + address}, os.Args[0], "-test.run=^$", "-test.bench=BesideWrk")
 	servertest.Check(b, err)
 	defer server.Kill()
 	servertest.Eventually(b, 10*time.Second, func() error {
@@ -108,11 +111,13 @@ func BenchmarkBesideWrk(b *testing.B) {
 	sample := &connection{target: c.Targets[0]}
 	c.write(sample, request{}, 0)
 	script := filepath.Join(dir, "script.lua")
-	servertest.Check(b, os.WriteFile(script, fmt.Appendf(nil, "wrk.format = function() return %q end", sample.out), 0o600))
+	servertest.Check(b,
+		os.WriteFile(script, fmt.Appendf(nil, "wrk.format = function() return %q end", sample.out), 0o600))
 
 	var ours, theirs float64
 	for range turns {
-		output, err := exec.Command("wrk", "-t2", fmt.Sprint("-c", connections), fmt.Sprint("-d", turn), "-s", script, "http://"+address).Output()
+		output, err := exec.Command("wrk", "-t2", fmt.Sprint("-c", connections),
+			fmt.Sprint("-d", turn), "-s", script, "http://"+address).Output()
 		servertest.Check(b, err)
 		rate, err := strconv.ParseFloat(string(regexp.MustCompile(`Requests/sec:\s*(\S+)`).FindSubmatch(output)[1]), 64)
 		servertest.Check(b, err)

@@ -78,7 +78,8 @@ func (c *Crowd) react(r request, a history.Attempt, won bool) {
 		}
 	case r.action == history.ReadOrder && a.Status == history.Pending && r.retries < maxRetries:
 		c.later(time.Second, again)
-	case a.Outcome == history.NoUnits && r.retries == 0 && r.buyer >= Latecomers && c.roll(r.buyer, whetherToReturn) < 5:
+	case a.Outcome == history.NoUnits && r.retries == 0 &&
+		r.buyer >= Latecomers && c.roll(r.buyer, whetherToReturn) < 5:
 		c.later(c.within(c.Window+2*c.Grace, r.buyer), again) // hopes for an unpaid unit
 	}
 }

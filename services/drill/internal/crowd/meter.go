@@ -75,7 +75,9 @@ func (m *Meter) Counts() Counts {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	counts := m.counts
-	counts.Answers, counts.RateLimited, counts.Unexpected = maps.Clone(counts.Answers), maps.Clone(counts.RateLimited), maps.Clone(counts.Unexpected)
+	counts.Answers = maps.Clone(counts.Answers)
+	counts.RateLimited = maps.Clone(counts.RateLimited)
+	counts.Unexpected = maps.Clone(counts.Unexpected)
 	return counts
 }
 

@@ -15,7 +15,8 @@ func (c *Crowd) Probe(reads int) (forwarded bool, err error) {
 		conn := &connection{target: target}
 		defer conn.close()
 		if a := c.ask(conn, request{action: history.BuyWithKey}, 0); a.code != "paused" {
-			return false, a.explain(conn, "a purchase", "the buyers' tokens", "SECKILL_JWT_SECRET (or the key or file), SECKILL_JWT_ISSUER and SECKILL_JWT_AUDIENCE")
+			return false, a.explain(conn, "a purchase", "the buyers' tokens",
+				"SECKILL_JWT_SECRET (or the key or file), SECKILL_JWT_ISSUER and SECKILL_JWT_AUDIENCE")
 		}
 		for n := range reads {
 			a := c.ask(conn, request{action: history.ListOrders}, 1+i*reads+n)

@@ -48,13 +48,15 @@ func (c *Crowd) write(conn *connection, r request, address int) {
 		method = "GET "
 	}
 
-	out := join(conn.out[:0], method, conn.target.EscapedPath(), list, id, rest, " HTTP/1.1\r\nHost: ", conn.target.Host)
+	out := join(conn.out[:0], method, conn.target.EscapedPath(),
+		list, id, rest, " HTTP/1.1\r\nHost: ", conn.target.Host)
 	// The range is reserved for documentation, and the service counts IPv6 by /64.
 	out = fmt.Appendf(out, "\r\nX-Forwarded-For: 2001:db8:%x:%x::1", address>>16, address&0xffff)
 	if r.action == history.Pay {
 		now := time.Now()
 		signature, _ := c.Provider.Sign("drill", now, content) // it has no way to fail
-		out = fmt.Appendf(out, "\r\nWebhook-Id: drill\r\nWebhook-Timestamp: %d\r\nWebhook-Signature: %s", now.Unix(), signature)
+		out = fmt.Appendf(out, "\r\nWebhook-Id: drill\r\nWebhook-Timestamp: %d\r\nWebhook-Signature: %s",
+			now.Unix(), signature)
 	} else if r.action != history.ReadSale {
 		out = c.Tokens.Append(join(out, "\r\nAuthorization: Bearer "), r.buyer)
 	}

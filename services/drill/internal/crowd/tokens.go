@@ -40,7 +40,9 @@ func TokensFromSecret(secret string, issuer Issuer) (Tokens, error) {
 
 func newSigner(method jwt.SigningMethod, key any, issuer Issuer) (*signer, error) {
 	const blank = "\x00"
-	claims := jwt.RegisteredClaims{Subject: blank, Issuer: issuer.Name, ExpiresAt: jwt.NewNumericDate(time.Now().Add(tokenLife))}
+	claims := jwt.RegisteredClaims{
+		Subject: blank, Issuer: issuer.Name, ExpiresAt: jwt.NewNumericDate(time.Now().Add(tokenLife)),
+	}
 	if issuer.Audience != "" {
 		claims.Audience = jwt.ClaimStrings{issuer.Audience}
 	}
@@ -65,7 +67,8 @@ func (s *signer) Name(buyer int) string { return fmt.Sprintf("drill-%08x", uint3
 
 func (s *signer) Append(to []byte, buyer int) []byte {
 	start := len(to)
-	to = base64.RawURLEncoding.AppendEncode(join(to, s.header, "."), join(make([]byte, 0, 256), s.before, s.Name(buyer), s.after))
+	to = base64.RawURLEncoding.AppendEncode(join(to, s.header, "."),
+		join(make([]byte, 0, 256), s.before, s.Name(buyer), s.after))
 	signature, _ := s.method.Sign(string(to[start:]), s.key) // newSigner has tried the key
 	return base64.RawURLEncoding.AppendEncode(append(to, '.'), signature)
 }

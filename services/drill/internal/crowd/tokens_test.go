@@ -23,9 +23,12 @@ func TestTokensFromAKeyVerifyWithItsPublicHalf(t *testing.T) {
 	for method, key := range map[string]crypto.Signer{"RS256": rsaKey, "ES256": ecKey} {
 		der, err := x509.MarshalPKCS8PrivateKey(key)
 		servertest.Check(t, err)
-		tokens, err := TokensFromKey(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}), Issuer{Name: "shop", Audience: "seckill"}, 2)
+		tokens, err := TokensFromKey(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}),
+			Issuer{Name: "shop", Audience: "seckill"}, 2)
 		servertest.Check(t, err)
-		if _, err := jwt.Parse(string(tokens.Append(nil, 1)), func(*jwt.Token) (any, error) { return key.Public(), nil },
+		if _, err := jwt.Parse(string(tokens.Append(nil, 1)), func(*jwt.Token) (any, error) {
+			return key.Public(), nil
+		},
 			jwt.WithValidMethods([]string{method}), jwt.WithExpirationRequired(),
 			jwt.WithIssuer("shop"), jwt.WithAudience("seckill"), jwt.WithSubject(tokens.Name(1))); err != nil {
 			t.Errorf("%s: %v", method, err)

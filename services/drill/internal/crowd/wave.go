@@ -25,7 +25,8 @@ func (c *Crowd) Arrive(ctx context.Context, wave Wave) (Figures, error) {
 	began, first := c.Now(), c.arrived
 	c.beginWave()
 	strain := watchStrain()
-	for n := 0; ctx.Err() == nil && c.ctx.Err() == nil && c.arrived < c.Tokens.Len() && (wave.Buyers == 0 || n < wave.Buyers); n++ {
+	for n := 0; ctx.Err() == nil && c.ctx.Err() == nil &&
+		c.arrived < c.Tokens.Len() && (wave.Buyers == 0 || n < wave.Buyers); n++ {
 		buy := request{buyer: c.arrived, wave: &answered}
 		due := c.Now()
 		if wave.Rate > 0 {

@@ -53,7 +53,10 @@ func Run(ctx context.Context, config Config, script Script) (_ *report.Result, e
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	config.Crowd.Sale, config.Crowd.Grace = "drill-"+strings.ToLower(rand.Text()[:12]), grace
-	d := &Drill{Crowd: crowd.Start(ctx, config.Crowd), Admin: config.Admin, dispatch: config.Dispatch, progress: config.Progress}
+	d := &Drill{
+		Crowd: crowd.Start(ctx, config.Crowd), Admin: config.Admin,
+		dispatch: config.Dispatch, progress: config.Progress,
+	}
 	d.Result = &report.Result{Sale: d.Sale, Seed: d.Seed, Began: time.Now().UTC(), Connections: d.Connections}
 	for _, target := range d.Targets {
 		d.Result.Targets = append(d.Result.Targets, target.String())
@@ -95,8 +98,12 @@ func (d *Drill) create(ctx context.Context, stock int64) error {
 		ID: d.Sale, Currency: crowd.Currency, Drill: true,
 		Items: []client.NewItem{{SKU: sku, Price: crowd.Price, Stock: stock}},
 		Terms: client.Terms{
-			Paused: new(true), PerBuyerLimit: 1, PaymentWindow: client.Duration(d.Window), PaymentGrace: new(client.Duration(grace)),
-			Limits: []client.Limit{{Level: "ip", Route: "orders", Algorithm: "token_bucket", Limit: int64(len(d.Targets)), Window: client.Duration(time.Hour)}},
+			Paused: new(true), PerBuyerLimit: 1, PaymentWindow: client.Duration(d.Window),
+			PaymentGrace: new(client.Duration(grace)),
+			Limits: []client.Limit{{
+				Level: "ip", Route: "orders",
+				Algorithm: "token_bucket", Limit: int64(len(d.Targets)), Window: client.Duration(time.Hour),
+			}},
 		},
 	})
 	d.history.Supplies = []history.Supply{{Units: stock}}
@@ -118,7 +125,8 @@ func (d *Drill) open(ctx context.Context) error {
 	var limits []client.Limit
 	for _, route := range []string{"buy", "orders"} {
 		if forwarded { // or else the promises can still be checked without it
-			limits = append(limits, client.Limit{Route: route, Level: "ip", Algorithm: "fixed_window", Limit: 1000, Window: second})
+			limits = append(limits,
+				client.Limit{Route: route, Level: "ip", Algorithm: "fixed_window", Limit: 1000, Window: second})
 		}
 		limits = append(limits,
 			client.Limit{Route: route, Level: "buyer", Algorithm: "token_bucket", Limit: 5, Window: second, Burst: 10},

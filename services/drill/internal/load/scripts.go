@@ -32,7 +32,8 @@ func Ramp(step crowd.Wave, goal time.Duration) Script {
 		held, missed := 0, 0
 		for refined := 0; refined <= refinements && step.Rate > held; {
 			if float64(step.Buyers) < float64(step.Rate)*step.Duration.Seconds() {
-				d.Result.Notes = append(d.Result.Notes, fmt.Sprintf("The ramp had too few buyers left to try %d a second: raise --buyers.", step.Rate))
+				d.Result.Notes = append(d.Result.Notes,
+					fmt.Sprintf("The ramp had too few buyers left to try %d a second: raise --buyers.", step.Rate))
 				break
 			}
 			figures, err := d.Arrive(ctx, step)
@@ -40,7 +41,8 @@ func Ramp(step crowd.Wave, goal time.Duration) Script {
 				return err
 			}
 			step.Buyers -= figures.Buyers
-			ok := figures.Latency.P99 <= report.Milliseconds(goal) && float64(figures.Failed) <= maxFailures*float64(figures.Buyers)
+			ok := figures.Latency.P99 <= report.Milliseconds(goal) &&
+				float64(figures.Failed) <= maxFailures*float64(figures.Buyers)
 			d.Result.Steps = append(d.Result.Steps, report.Step{Figures: figures, Held: ok})
 			d.Say("%s", d.Result.Steps[len(d.Result.Steps)-1])
 

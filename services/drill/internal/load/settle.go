@@ -11,11 +11,11 @@ import (
 )
 
 const (
-	// expiryPatience is well past P5's 5 s, so that what is still held then is overdue.
-	expiryPatience = 10 * time.Second
-	// shipmentPatience is how long dispatch may go without a new shipment.
-	shipmentPatience = 20 * time.Second
-	keysRepeated     = 1000
+	// expiryTimeout is well past P5's 5 s, so that what is still held then is overdue.
+	expiryTimeout = 10 * time.Second
+	// shipmentTimeout is how long dispatch may go without a new shipment.
+	shipmentTimeout = 20 * time.Second
+	keysRepeated    = 1000
 )
 
 // settle lets every order end, and then tries what can only be tried last.
@@ -25,7 +25,7 @@ func (d *Drill) settle(ctx context.Context) error {
 		return err
 	}
 	var item client.Item
-	settled, err := Poll(ctx, 100*time.Millisecond, d.Window+grace+expiryPatience, func() (_ bool, err error) {
+	settled, err := Poll(ctx, 100*time.Millisecond, d.Window+grace+expiryTimeout, func() (_ bool, err error) {
 		item, err = d.item(ctx)
 		return item.Held == 0, err
 	})
@@ -67,7 +67,9 @@ func (d *Drill) judge(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	books := check.Books{Item: item, Orders: d.Admin.Orders(ctx, d.Sale, client.OrderFilter{}), Refunds: d.Admin.Refunds(ctx, d.Sale)}
+	books := check.Books{
+		Item: item, Orders: d.Admin.Orders(ctx, d.Sale, client.OrderFilter{}), Refunds: d.Admin.Refunds(ctx, d.Sale),
+	}
 	if d.dispatch != nil {
 		if err := d.awaitShipments(ctx, item.Sold); err != nil {
 			return fmt.Errorf("read shipments: %w", err)
@@ -75,7 +77,9 @@ func (d *Drill) judge(ctx context.Context) error {
 		books.Shipments = d.dispatch.Shipments(ctx, d.Sale)
 	}
 	d.history.Buyers = d.Attempts()
-	findings, checked, err := check.Check(check.Terms{Price: crowd.Price, Window: d.Window, Grace: grace, Name: d.Tokens.Name}, d.history, books)
+	findings, checked, err := check.Check(check.Terms{
+		Price: crowd.Price, Window: d.Window, Grace: grace, Name: d.Tokens.Name,
+	}, d.history, books)
 	if err != nil {
 		return fmt.Errorf("read the sale's records: %w", err)
 	}
@@ -89,7 +93,7 @@ func (d *Drill) awaitShipments(ctx context.Context, paid int64) error {
 	for seen, more := int64(-1), true; more && seen < paid; {
 		var err error
 		before := seen
-		if more, err = Poll(ctx, time.Second/2, shipmentPatience, func() (_ bool, err error) {
+		if more, err = Poll(ctx, time.Second/2, shipmentTimeout, func() (_ bool, err error) {
 			seen, err = d.shipments(ctx)
 			return seen > before, err
 		}); err != nil {

@@ -59,7 +59,9 @@ func (r *Result) answersChart() *chart {
 	var all []series
 	for _, code := range mostFirst(r.Answers) {
 		if code != "paused" { // that is the probe, before the chart begins
-			all = append(all, series{code, colourOf[code], func(s Sample) float64 { return float64(s.Answers[code]) / s.Seconds }})
+			all = append(all, series{code, colourOf[code], func(s Sample) float64 {
+				return float64(s.Answers[code]) / s.Seconds
+			}})
 		}
 	}
 	return r.chart("Answers to purchases a second, by code", linear, all...)
@@ -80,6 +82,8 @@ func (r *Result) stockCharts() []*chart {
 			series{"held", "orange", units(func(s *Stock) int64 { return s.Held })},
 			series{"sold", "green", units(func(s *Stock) int64 { return s.Sold })}),
 		r.chart("Units available", linear,
-			series{"at the end, the drill takes away what is left", "blue", units(func(s *Stock) int64 { return s.Available })}),
+			series{"at the end, the drill takes away what is left", "blue", units(func(s *Stock) int64 {
+				return s.Available
+			})}),
 	}
 }

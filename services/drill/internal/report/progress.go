@@ -26,7 +26,9 @@ type Progress struct {
 // NewProgress writes to out.
 func NewProgress(out *os.File) *Progress {
 	info, err := out.Stat()
-	return &Progress{out: out, terminal: err == nil && info.Mode()&os.ModeCharDevice != 0 && os.Getenv("TERM") != "dumb"}
+	return &Progress{
+		out: out, terminal: err == nil && info.Mode()&os.ModeCharDevice != 0 && os.Getenv("TERM") != "dumb",
+	}
 }
 
 // Say writes a line that stays.
@@ -55,7 +57,8 @@ func (p *Progress) Show(s Sample) {
 		p.stock = *s.Stock
 	}
 	line := fmt.Sprintf("%4.0f s %9s tries %7s/s  p99 %4.0f ms  %s failed  %s held  %s sold",
-		s.At, number(p.tries), number(int(s.Rate)), s.Latency.P99, number(p.failed), number(int(p.stock.Held)), number(int(p.stock.Sold)))
+		s.At, number(p.tries), number(int(s.Rate)), s.Latency.P99,
+		number(p.failed), number(int(p.stock.Held)), number(int(p.stock.Sold)))
 	if p.terminal {
 		fmt.Fprint(p.out, clearLine, line)
 	} else if s.At-p.logged >= logEvery {

@@ -106,7 +106,10 @@ func (r *Result) Fail(format string, args ...any) {
 // Judge gives the verdicts, once all else is filled in.
 func (r *Result) Judge(findings []check.Finding, withDispatch bool) {
 	r.OK = true
-	for i, title := range []string{"No oversell", "201 means committed", "No undersell", "Retries are safe", "An order ends once", "Events follow commits"} {
+	for i, title := range []string{
+		"No oversell", "201 means committed", "No undersell",
+		"Retries are safe", "An order ends once", "Events follow commits",
+	} {
 		r.Promises = append(r.Promises, Verdict{Promise: fmt.Sprint("P", i+1), Title: title, Verdict: "kept"})
 	}
 	if !withDispatch {
@@ -114,7 +117,9 @@ func (r *Result) Judge(findings []check.Finding, withDispatch bool) {
 		r.Notes = append(r.Notes, "Set SECKILL_DISPATCH_URL to check P6, by the shipments.")
 	}
 	for _, finding := range findings {
-		r.Promises[slices.IndexFunc(r.Promises, func(v Verdict) bool { return v.Promise == finding.Kind.Promise() })].add(finding)
+		r.Promises[slices.IndexFunc(r.Promises, func(v Verdict) bool {
+			return v.Promise == finding.Kind.Promise()
+		})].add(finding)
 		r.blame(finding)
 	}
 	for _, verdict := range r.Promises {
@@ -132,7 +137,8 @@ func (r *Result) Judge(findings []check.Finding, withDispatch bool) {
 func (v *Verdict) add(finding check.Finding) {
 	i := slices.IndexFunc(v.Breaches, func(b *Breach) bool { return b.Kind == finding.Kind })
 	if i < 0 {
-		i, v.Breaches = len(v.Breaches), append(v.Breaches, &Breach{Kind: finding.Kind, Meaning: finding.Kind.Meaning()})
+		i = len(v.Breaches)
+		v.Breaches = append(v.Breaches, &Breach{Kind: finding.Kind, Meaning: finding.Kind.Meaning()})
 	}
 	breach := v.Breaches[i]
 	v.Verdict, breach.Count = "broken", breach.Count+max(finding.Units, 1)
@@ -177,7 +183,8 @@ func (r *Result) judgeFaults() {
 
 func (r *Result) judgeCapacity() {
 	if r.Shut > 0 && r.NoCapacity == "" {
-		r.NoCapacity = fmt.Sprintf("a proxy, or a limit on addresses, refused %d requests. Let the drill's address past that limit", r.Shut)
+		r.NoCapacity = fmt.Sprintf(
+			"a proxy, or a limit on addresses, refused %d requests. Let the drill's address past that limit", r.Shut)
 	}
 	if r.NoCapacity != "" {
 		r.Capacity, r.Steps = nil, nil
@@ -193,10 +200,13 @@ func (r *Result) judgeCapacity() {
 		}
 	}
 	if bound.Bottleneck != "" {
-		r.Notes = append(r.Notes, "The drill itself was a bottleneck: "+bound.Bottleneck+". The deployment may take more; give the drill a machine of its own.")
+		r.Notes = append(r.Notes, "The drill itself was a bottleneck: "+bound.Bottleneck+
+			". The deployment may take more; give the drill a machine of its own.")
 	} else if bound.PlannedRate > 0 && bound.Queued > 0.5 {
-		r.Notes = append(r.Notes, fmt.Sprintf("At %d buyers a second, %.0f%% of the latency was the wait for one of the drill's %d connections. "+
-			"If the deployment had capacity to spare, the drill was the bottleneck: raise --connections.", bound.PlannedRate, 100*bound.Queued, r.Connections))
+		r.Notes = append(r.Notes, fmt.Sprintf(
+			"At %d buyers a second, %.0f%% of the latency was the wait for one of the drill's %d connections. "+
+				"If the deployment had capacity to spare, the drill was the bottleneck: "+
+				"raise --connections.", bound.PlannedRate, 100*bound.Queued, r.Connections))
 	}
 }
 

@@ -17,14 +17,16 @@ func TestFindingsAreChargedToTheirFaults(t *testing.T) {
 		{Kind: check.Oversold, Order: "b", At: 4500 * time.Millisecond, Units: 2},
 		{Kind: check.Stranded, Buyer: "ann", At: time.Minute, Units: 3},
 	}, true)
-	if a, b := r.Faults[0], r.Faults[1]; a.Lost != 1 || a.Oversold != 2 || a.Stranded != 0 || b.Lost != 0 || b.Oversold != 0 || b.Stranded != 3 {
+	if a, b := r.Faults[0], r.Faults[1]; a.Lost != 1 || a.Oversold != 2 ||
+		a.Stranded != 0 || b.Lost != 0 || b.Oversold != 0 || b.Stranded != 3 {
 		t.Errorf("%+v", r.Faults)
 	}
 	var verdicts []string
 	for _, promise := range r.Promises {
 		verdicts = append(verdicts, promise.Verdict)
 	}
-	if want := []string{"broken", "broken", "broken", "kept", "kept", "kept", "broken"}; r.OK || !slices.Equal(verdicts, want) || !strings.Contains(r.Text(), `"ann"`) {
+	want := []string{"broken", "broken", "broken", "kept", "kept", "kept", "broken"}
+	if r.OK || !slices.Equal(verdicts, want) || !strings.Contains(r.Text(), `"ann"`) {
 		t.Error(r.Text())
 	}
 }
@@ -37,13 +39,27 @@ func TestGoalsAndWhatHeldTheFiguresDown(t *testing.T) {
 		ok      bool
 		says    string
 	}{
-		{Result{Capacity: &crowd.Figures{Rate: 100, Latency: crowd.Latency{P99: 20}}}, 100, 20 * time.Millisecond, true, "passed"},
+		{
+			Result{Capacity: &crowd.Figures{Rate: 100, Latency: crowd.Latency{P99: 20}}}, 100,
+			20 * time.Millisecond, true, "passed",
+		},
 		{Result{Capacity: &crowd.Figures{Rate: 99}}, 100, 0, false, "below --min-rate"},
-		{Result{Capacity: &crowd.Figures{Latency: crowd.Latency{P99: 21}}}, 0, 20 * time.Millisecond, false, "above --max-p99"},
-		{Result{Capacity: &crowd.Figures{Bottleneck: "it was busy"}}, 0, 0, true, "The drill itself was a bottleneck: it was busy"},
-		{Result{Capacity: &crowd.Figures{}, Steps: []Step{{Figures: crowd.Figures{PlannedRate: 500, Queued: 0.9}}}}, 0, 0, true, "raise --connections"},
+		{
+			Result{Capacity: &crowd.Figures{Latency: crowd.Latency{P99: 21}}}, 0,
+			20 * time.Millisecond, false, "above --max-p99",
+		},
+		{
+			Result{Capacity: &crowd.Figures{Bottleneck: "it was busy"}}, 0,
+			0, true, "The drill itself was a bottleneck: it was busy",
+		},
+		{Result{
+			Capacity: &crowd.Figures{}, Steps: []Step{{Figures: crowd.Figures{PlannedRate: 500, Queued: 0.9}}},
+		}, 0, 0, true, "raise --connections"},
 		{Result{Counts: crowd.Counts{GaveUp: 1}}, 0, 0, false, "however often they were retried"},
-		{Result{Counts: crowd.Counts{Unexpected: map[string]int{"unauthenticated": 2}}}, 0, 0, false, "2 unauthenticated"},
+		{
+			Result{Counts: crowd.Counts{Unexpected: map[string]int{"unauthenticated": 2}}}, 0,
+			0, false, "2 unauthenticated",
+		},
 	} {
 		if c.result.Capacity != nil {
 			c.result.Capacity.Seconds = 1

@@ -29,7 +29,8 @@ func (r *Result) Text() string {
 		fmt.Fprintln(w, "\nFault\tLasted\tSold meanwhile\tFailed tries\tLost\tOversold\tStranded\tRecovered in")
 	}
 	for _, f := range r.Faults {
-		fmt.Fprintf(w, "%s\t%.1f s\t%d\t%d\t%d\t%d\t%d\t%.2f s\n", f.Name, f.Lasted(), f.Placed, f.Failed, f.Lost, f.Oversold, f.Stranded, f.Recovery)
+		fmt.Fprintf(w, "%s\t%.1f s\t%d\t%d\t%d\t%d\t%d\t%.2f s\n",
+			f.Name, f.Lasted(), f.Placed, f.Failed, f.Lost, f.Oversold, f.Stranded, f.Recovery)
 	}
 	fmt.Fprintln(w)
 	for _, fact := range r.Facts() {
@@ -60,7 +61,8 @@ func (r *Result) Facts() []Fact {
 	facts := []Fact{
 		{"Purchases", fmt.Sprintf("%s attempts: %s", number(r.Purchases), byCount(r.Answers))},
 		{"Checked", fmt.Sprintf("%s orders (%s paid, %s cancelled, %s expired), %s refunds due, %s shipments",
-			number(c.Orders), number(c.Paid), number(c.Cancelled), number(c.Expired), number(c.Refunds), number(c.Shipments))},
+			number(c.Orders), number(c.Paid), number(c.Cancelled), number(
+				c.Expired), number(c.Refunds), number(c.Shipments))},
 	}
 	if r.NoCapacity != "" {
 		facts = append(facts, Fact{"Capacity", "No figure: " + r.NoCapacity + "."})
@@ -72,8 +74,10 @@ func (r *Result) Facts() []Fact {
 		perSecond := func(n int) string { return number(int(float64(n) / f.Seconds)) }
 		facts = append(facts,
 			Fact{"Capacity", fmt.Sprintf("%s purchases answered a second (%s buyers, %s orders) for %.1f s; %s failed",
-				number(int(f.Rate)), perSecond(f.Buyers), perSecond(f.Answers["created"]), f.Seconds, number(f.Failed))},
-			Fact{"Latency", fmt.Sprintf("p50 %.1f ms, p90 %.1f ms, p99 %.1f ms, p99.9 %.1f ms, max %.1f ms, counted from %s",
+				number(int(f.Rate)), perSecond(f.Buyers), perSecond(
+					f.Answers["created"]), f.Seconds, number(f.Failed))},
+			Fact{"Latency", fmt.Sprintf(
+				"p50 %.1f ms, p90 %.1f ms, p99 %.1f ms, p99.9 %.1f ms, max %.1f ms, counted from %s",
 				f.Latency.P50, f.Latency.P90, f.Latency.P99, f.Latency.P999, f.Latency.Max, counted)})
 	}
 	return append(facts, Fact{"Sale", fmt.Sprintf("%s, now ended; --seed %d plays the same crowd", r.Sale, r.Seed)})
@@ -87,18 +91,22 @@ func (s Step) String() string {
 	if s.Held {
 		verdict = "held"
 	}
-	return fmt.Sprintf("%s buyers a second %s: p99 %.1f ms, %s failed.", number(s.PlannedRate), verdict, s.Latency.P99, number(s.Failed))
+	return fmt.Sprintf("%s buyers a second %s: p99 %.1f ms, %s failed.",
+		number(s.PlannedRate), verdict, s.Latency.P99, number(s.Failed))
 }
 
 // mostFirst sorts codes by their counts.
 func mostFirst(counts map[string]int) []string {
-	return slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], strings.Compare(a, b)) })
+	return slices.SortedFunc(maps.Keys(counts), func(a, b string) int {
+		return cmp.Or(counts[b]-counts[a], strings.Compare(a, b))
+	})
 }
 
 func byCount(counts map[string]int) string {
 	var parts []string
 	for _, code := range mostFirst(counts) {
-		parts = append(parts, number(counts[code])+" "+strings.Trim(strconv.Quote(code), `"`)) // the code is the target's text
+		parts = append(parts,
+			number(counts[code])+" "+strings.Trim(strconv.Quote(code), `"`)) // the code is the target's text
 	}
 	return strings.Join(parts, ", ")
 }

@@ -80,7 +80,7 @@ func (a *Admin) Servers(ctx context.Context) (mysql, redis, rabbitMQ bool) {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
 	var probes sync.WaitGroup
-	probes.Go(func() { mysql = a.ledger.Ping(ctx) == nil })
+	probes.Go(func() { mysql = a.ledger.DB.Ready(ctx) == nil })
 	probes.Go(func() { redis = a.redis.Do(ctx, "PING").Err() == nil })
 	probes.Go(func() { rabbitMQ = a.pingBroker(ctx) == nil })
 	probes.Wait()

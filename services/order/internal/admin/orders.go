@@ -26,7 +26,9 @@ func (l List[T]) Walk(ctx context.Context, use func([]T) error) error {
 }
 
 // Orders lists a sale's orders, oldest first. An empty status or buyer matches all.
-func (a *Admin) Orders(ctx context.Context, saleID string, status sale.Status, buyer string) (List[*sale.Order], error) {
+func (a *Admin) Orders(
+	ctx context.Context, saleID string, status sale.Status, buyer string,
+) (List[*sale.Order], error) {
 	_, err := a.Sale(ctx, saleID)
 	return List[*sale.Order]{a.ledger, ledger.OrderQuery{Sale: saleID, Status: status, Buyer: buyer}}, err
 }

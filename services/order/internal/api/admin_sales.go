@@ -57,7 +57,8 @@ func (a *API) restock(ctx context.Context, w http.ResponseWriter, r *http.Reques
 	if err != nil {
 		return err
 	}
-	s, err := a.Admin.Restock(ctx, r.PathValue("sale"), sale.Restock{Key: key, SKU: request.SKU, Quantity: request.Quantity})
+	s, err := a.Admin.Restock(ctx, r.PathValue("sale"),
+		sale.Restock{Key: key, SKU: request.SKU, Quantity: request.Quantity})
 	return a.writeSale(w, s, err)
 }
 

@@ -20,7 +20,7 @@ import (
 	"github.com/seckill-go/seckill/services/order/internal/api"
 	"github.com/seckill-go/seckill/services/order/internal/flow"
 	"github.com/seckill-go/seckill/services/order/internal/identity"
-	"github.com/seckill-go/seckill/services/order/internal/ledger/ledgertest"
+	"github.com/seckill-go/seckill/services/order/internal/ordertest"
 	"github.com/seckill-go/seckill/services/order/internal/outbox"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
@@ -32,13 +32,13 @@ const secret = "the-one-secret-of-every-kind-in-these-tests"
 // instance is the API in this process, on real Redis and MySQL.
 type instance struct {
 	t             *testing.T
-	db            *ledgertest.Fixture
+	db            *ordertest.Fixture
 	public, admin http.Handler
 	signer        *webhooks.Webhook
 }
 
 func start(t *testing.T) *instance {
-	in := &instance{t: t, db: ledgertest.New(t)}
+	in := &instance{t: t, db: ordertest.New(t)}
 	redis := servertest.Redis(t, servertest.RedisURL(t))
 	buying := flow.New(in.db.Ledger, redis, servertest.Namespace())
 	t.Cleanup(buying.Close)
@@ -129,7 +129,8 @@ func TestCallerWhoHangsUpIsLetGoAtOnce(t *testing.T) {
 	}))
 	defer server.Close()
 
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, server.URL+"/v1/sales/s/orders", strings.NewReader("{}"))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost,
+		server.URL+"/v1/sales/s/orders", strings.NewReader("{}"))
 	servertest.Check(t, err)
 	request.Header.Set("Authorization", a.bearer("ann"))
 	if response, err := server.Client().Do(request); err == nil {
@@ -157,15 +158,17 @@ func TestChangeLogHasTheWordsOfTheAPI(t *testing.T) {
 	for range 2 {
 		a.Admin("POST", "/sales/s/restock", `{"quantity":2}`, "Idempotency-Key", "k").Want(t, "200")
 	}
-	servertest.Equal(t, "log", a.db.Value("SELECT GROUP_CONCAT(content ORDER BY id SEPARATOR ' ') FROM changes WHERE id > 1"),
-		`{"ends_at":null,"payment_window":"1h30m","limits":[]} {"ends_at":"2999-01-01T00:00:00Z"} {"sku":"x","quantity":2}`)
+	servertest.Equal(t, "log",
+		a.db.Value("SELECT GROUP_CONCAT(content ORDER BY id SEPARATOR ' ') FROM changes WHERE id > 1"),
+		`{"ends_at":null,"payment_window":"1h30m",`+
+			`"limits":[]} {"ends_at":"2999-01-01T00:00:00Z"} {"sku":"x","quantity":2}`)
 }
 
 func TestDamagedMetadataCostsOnlyItself(t *testing.T) {
 	t.Parallel()
 	a := start(t)
 	a.db.Create("s", sale.Edit{})
-	order := a.db.Must("s", ledgertest.Purchase("ann")).Order
+	order := a.db.Must("s", ordertest.Purchase("ann")).Order
 	a.db.Exec("UPDATE orders SET metadata = '{'")
 	a.Admin("POST", "/orders/"+order.ID.String()+"/cancel", "").Want(t, "200")
 	for _, path := range []string{"/sales/s/orders", "/changes", "/sales/s/audit"} {
@@ -185,7 +188,8 @@ func TestPublicSaleChangesItsStateAndTagOnTime(t *testing.T) {
 	wasEarly := time.Now().Before(opens)
 	time.Sleep(time.Until(opens))
 	after := send(a.public, "GET", "/v1/sales/s", "").Want(t, "200")
-	if !strings.Contains(after.Body, `"state":"open"`) || wasEarly && before.Header.Get("ETag") == after.Header.Get("ETag") {
+	if !strings.Contains(after.Body, `"state":"open"`) ||
+		wasEarly && before.Header.Get("ETag") == after.Header.Get("ETag") {
 		t.Errorf("before the opening %s, and after it %s", before.Body, after.Body)
 	}
 	send(a.public, "GET", "/v1/sales/s", "", "If-None-Match", after.Header.Get("ETag")).Want(t, "304")

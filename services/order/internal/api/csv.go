@@ -21,7 +21,8 @@ var ordersCSV = web.CSV[*sale.Order]{
 		return []string{
 			text(o.ID), text(o.Sale), text(o.SKU), number(order.Quantity), text(o.Buyer),
 			number(o.Amount), client.Decimal(o.Amount, o.Currency), o.Currency, o.Status,
-			instant(o.CreatedAt), instant(o.ExpiresAt), text(o.PaymentID), instant(o.PaidAt), text(string(order.Metadata)),
+			instant(o.CreatedAt), instant(o.ExpiresAt), text(o.PaymentID),
+			instant(o.PaidAt), text(string(order.Metadata)),
 		}
 	},
 }

@@ -13,7 +13,8 @@ import (
 // wantInvalid checks for a 400 whose detail starts with the field.
 func wantInvalid(t *testing.T, input, field string, got answer) {
 	t.Helper()
-	if got.String() != "400 invalid_request" || !strings.HasPrefix(got.Detail, field+" ") || got.Header.Get("Content-Type") != "application/problem+json" {
+	if got.String() != "400 invalid_request" || !strings.HasPrefix(got.Detail, field+" ") ||
+		got.Header.Get("Content-Type") != "application/problem+json" {
 		t.Errorf("%.200s: want a 400 about %s, got %s", input, field, got.Body)
 	}
 }
@@ -30,7 +31,8 @@ func list(n int, format string) string {
 func TestBadPurchasesAndNoticesChangeNothing(t *testing.T) {
 	t.Parallel()
 	a := start(t)
-	a.Admin("POST", "/sales", `{"id":"s","currency":"USD","limits":[],"items":[`+list(2, `{"sku":"x%d","price":1,"stock":9}`)+`]}`).Want(t, "201")
+	a.Admin("POST", "/sales", `{"id":"s","currency":"USD","limits":[],"items":[`+
+		list(2, `{"sku":"x%d","price":1,"stock":9}`)+`]}`).Want(t, "201")
 	for body, field := range map[string]string{
 		``:                                  "sku",
 		`{"sku":""}`:                        "sku",
@@ -57,7 +59,10 @@ func TestBadPurchasesAndNoticesChangeNothing(t *testing.T) {
 	} {
 		wantInvalid(t, body, field, a.Buy("s", "ann", "", body))
 	}
-	for _, keys := range [][]string{{"Idempotency-Key", strings.Repeat("k", 256)}, {"Idempotency-Key", ""}, {"Idempotency-Key", "a", "Idempotency-Key", "b"}} {
+	for _, keys := range [][]string{
+		{"Idempotency-Key", strings.Repeat("k", 256)},
+		{"Idempotency-Key", ""}, {"Idempotency-Key", "a", "Idempotency-Key", "b"},
+	} {
 		wantInvalid(t, keys[1], "Idempotency-Key", a.As("ann", "POST", "/v1/sales/s/orders", `{"sku":"x1"}`, keys...))
 	}
 	for body, field := range map[string]string{
@@ -74,7 +79,8 @@ func TestBadPurchasesAndNoticesChangeNothing(t *testing.T) {
 	a.Notify(strings.Repeat(" ", 4097)).Want(t, "413 too_large")
 	a.As("ann", "DELETE", "/v1/sales/s", "").Want(t, "405 method_not_allowed")
 	a.As("ann", "GET", "/admin/v1/sales", "").Want(t, "404 route_not_found")
-	servertest.Equal(t, "orders and refunds", a.db.Value("SELECT (SELECT COUNT(*) FROM orders) + COUNT(*) FROM payments"), "0")
+	servertest.Equal(t, "orders and refunds",
+		a.db.Value("SELECT (SELECT COUNT(*) FROM orders) + COUNT(*) FROM payments"), "0")
 
 	// As an editor saves it, and as large as it may be.
 	body := "\uFEFF{\r\n\t\"sku\": \"x1\", \"metadata\": {\"a\": \"%s\"}\r\n}\r\n"
@@ -163,7 +169,8 @@ func TestSalesThatMakeNoSenseAreRefused(t *testing.T) {
 	wantInvalid(t, "no key", "Idempotency-Key", a.Admin("POST", "/sales/s/restock", `{"sku":"x","quantity":1}`))
 	wantInvalid(t, "backwards", "by", a.Admin("POST", "/sales/s/extend", `{"by":"-1h"}`, "Idempotency-Key", "k"))
 	for query, field := range map[string]string{
-		"limit=0": "limit", "limit=1001": "limit", "status=open": "status", "cursor=!": "cursor", "cursor=eHl6": "cursor", "staus=paid": "staus",
+		"limit=0": "limit", "limit=1001": "limit", "status=open": "status",
+		"cursor=!": "cursor", "cursor=eHl6": "cursor", "staus=paid": "staus",
 	} {
 		wantInvalid(t, query, field, a.Admin("GET", "/sales/s/orders?"+query, ""))
 	}

@@ -35,7 +35,9 @@ func (a *API) listPublicSales(ctx context.Context, w http.ResponseWriter, r *htt
 }
 
 // writeListing gives each sale its state and the time. The ETag covers all but the time.
-func (a *API) writeListing(w http.ResponseWriter, r *http.Request, listing flow.Listing, shape func([]*client.Sale) any) error {
+func (a *API) writeListing(
+	w http.ResponseWriter, r *http.Request, listing flow.Listing, shape func([]*client.Sale) any,
+) error {
 	now, states := a.Flow.Now(), fnv.New64a()
 	for _, s := range listing.Sales {
 		states.Write([]byte(s.State(now)))

@@ -68,7 +68,8 @@ func (s Settings) check() error {
 	case (s.JWTSecret == "") == (s.JWKSURL == ""):
 		return program.Setting("JWT_SECRET", errors.New("or SECKILL_JWKS_URL must be set, and not both"))
 	case s.JWKSURL != "" && (s.JWTIssuer == "" || s.JWTAudience == ""):
-		return program.Setting("JWT_ISSUER", errors.New("and SECKILL_JWT_AUDIENCE are required with SECKILL_JWKS_URL, whose keys may sign tokens for others too"))
+		return program.Setting("JWT_ISSUER", errors.New(
+			"and SECKILL_JWT_AUDIENCE are required with SECKILL_JWKS_URL, whose keys may sign tokens for others too"))
 	}
 	return nil
 }
@@ -99,7 +100,8 @@ func (s Settings) origins() (origins []string, err error) {
 	for _, text := range trimmed(s.CORSOrigins) {
 		origin := strings.TrimSuffix(text, "/")
 		if parsed, err := url.Parse(origin); origin != "*" && (err != nil || parsed.Host == "" || parsed.Path != "") {
-			return nil, program.Setting("CORS_ORIGINS", fmt.Errorf("has %q, which is not an origin such as https://shop.example", text))
+			return nil, program.Setting("CORS_ORIGINS",
+				fmt.Errorf("has %q, which is not an origin such as https://shop.example", text))
 		}
 		origins = append(origins, origin)
 	}

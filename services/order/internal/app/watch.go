@@ -16,9 +16,13 @@ import (
 // watchServers publishes the metrics that are asked of the three servers.
 func (s *Service) watchServers() {
 	metrics.WatchRedis(s.redis.Skipped)
-	gauges.Watch(prometheus.DefaultRegisterer, metrics.ServerUp, "redis", func(ctx context.Context, _ gauges.Set) error { return s.redis.Do(ctx, "PING").Err() })
+	gauges.Watch(prometheus.DefaultRegisterer, metrics.ServerUp, "redis", s.readRedis)
 	gauges.Watch(prometheus.DefaultRegisterer, metrics.ServerUp, "mysql", s.readMySQL)
 	gauges.Watch(prometheus.DefaultRegisterer, metrics.ServerUp, "rabbitmq", s.readRabbitMQ)
+}
+
+func (s *Service) readRedis(ctx context.Context, _ gauges.Set) error {
+	return s.redis.Do(ctx, "PING").Err()
 }
 
 func (s *Service) readMySQL(ctx context.Context, set gauges.Set) error {
@@ -47,7 +51,8 @@ func (s *Service) readMySQL(ctx context.Context, set gauges.Set) error {
 
 func (s *Service) readRabbitMQ(ctx context.Context, set gauges.Set) error {
 	for _, queue := range admin.Queues {
-		for gauge, name := range map[gauges.Gauge]string{metrics.Queued: queue, metrics.DeadLetters: mq.ParkingOf(queue)} {
+		names := map[gauges.Gauge]string{metrics.Queued: queue, metrics.DeadLetters: mq.ParkingOf(queue)}
+		for gauge, name := range names {
 			depth, err := s.broker.Depth(ctx, name)
 			if err != nil {
 				return err

@@ -43,7 +43,9 @@ func Run(ctx context.Context, l *ledger.Ledger, saleID string) ([]Problem, error
 		return nil, err
 	}
 	defer tx.Rollback() //nolint:errcheck // it wrote nothing
-	a := &audit{tx: tx, kinds: map[string]int{}, held: map[string]int64{}, sold: map[string]int64{}, buyers: newBuyers()}
+	a := &audit{
+		tx: tx, kinds: map[string]int{}, held: map[string]int64{}, sold: map[string]int64{}, buyers: newBuyers(),
+	}
 	if a.Snapshot, err = l.SnapshotIn(ctx, tx, saleID); err != nil {
 		return nil, err
 	}
@@ -80,7 +82,8 @@ func (a *audit) checkOrder(order *sale.Order) {
 	} else if _, err := wire.Metadata(order); err != nil {
 		a.found("damaged_order", order.ID.String(), "The order's metadata cannot be read, so it cannot be shipped.")
 	} else if order.Quantity > order.Cap {
-		a.found("over_limit", order.ID.String(), "The order is for %d units under a limit of %d.", order.Quantity, order.Cap)
+		a.found("over_limit", order.ID.String(), "The order is for %d units under a limit of %d.",
+			order.Quantity, order.Cap)
 	}
 	a.orders++
 	a.buyers.add(order.Buyer)
@@ -100,8 +103,10 @@ func (a *audit) checkOrder(order *sale.Order) {
 
 func (a *audit) checkCounters() {
 	for _, item := range a.Sale.Items {
-		if held, sold := a.held[item.SKU], a.sold[item.SKU]; item.Held != held || item.Sold != sold || item.Available() < 0 {
-			a.found("counters", "", "Item %q has stock %d, available %d, held %d and sold %d; its orders hold %d and bought %d.",
+		held, sold := a.held[item.SKU], a.sold[item.SKU]
+		if item.Held != held || item.Sold != sold || item.Available() < 0 {
+			a.found("counters", "",
+				"Item %q has stock %d, available %d, held %d and sold %d; its orders hold %d and bought %d.",
 				item.SKU, item.Stock, item.Available(), item.Held, item.Sold, held, sold)
 		}
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/seckill-go/seckill/pkg/servers/servertest"
 	"github.com/seckill-go/seckill/services/order/internal/audit"
-	"github.com/seckill-go/seckill/services/order/internal/ledger/ledgertest"
+	"github.com/seckill-go/seckill/services/order/internal/ordertest"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
 
@@ -32,13 +32,13 @@ func TestAuditFindsEachKindOfDamage(t *testing.T) {
 	} {
 		t.Run(damage, func(t *testing.T) {
 			t.Parallel()
-			db := ledgertest.New(t)
+			db := ordertest.New(t)
 			db.Create("s", sale.Edit{PerBuyerLimit: new(int64(3))})
 			for i := range 3 {
-				buy := ledgertest.Purchase("ann")
+				buy := ordertest.Purchase("ann")
 				buy.Key = fmt.Sprint(i)
 				if order := db.Must("s", buy).Order; i == 0 {
-					db.Must("s", ledgertest.Payment("p", order))
+					db.Must("s", ordertest.Payment("p", order))
 				}
 			}
 			db.Must("s", sale.Edit{PerBuyerLimit: new(int64(1))}) // no damage: they were bought before

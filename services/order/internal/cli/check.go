@@ -80,11 +80,13 @@ func (c checkCommand) trySecrets() (report checkup.Report) {
 		report = checkup.JWKS(c.JWKSURL)
 	} else {
 		_, err := identity.WithSecret(c.JWTSecret, c.Audience())
-		secrets = append(secrets, checkup.Secret{Name: "SECKILL_JWT_SECRET", Value: c.JWTSecret, Invalid: program.Setting("JWT_SECRET", err)})
+		secrets = append(secrets,
+			checkup.Secret{Name: "SECKILL_JWT_SECRET", Value: c.JWTSecret, Invalid: program.Setting("JWT_SECRET", err)})
 	}
 	for secret := range strings.SplitSeq(c.PaymentSecret, ",") {
 		key, err := settings.WebhookKey("PAYMENT_SECRET", secret)
-		secrets = append(secrets, checkup.Secret{Name: "SECKILL_PAYMENT_SECRET", Value: cmp.Or(string(key), secret), Invalid: err})
+		secrets = append(secrets,
+			checkup.Secret{Name: "SECKILL_PAYMENT_SECRET", Value: cmp.Or(string(key), secret), Invalid: err})
 	}
 	return append(report, checkup.Secrets(secrets...)...)
 }

@@ -20,7 +20,11 @@ var completionScripts = map[string]string{
 complete -o default -F _seckill seckill`,
 	"zsh": `_seckill() { compadd -- ${(f)"$(${~words[1]} complete -- "${(@)words[2,CURRENT]}" 2>/dev/null)"} || _files }
 compdef _seckill seckill`,
-	"fish": `function __seckill; set -l words (commandline -opc); set -l typed (commandline -ct); $words[1] complete -- $words[2..] "$typed" 2>/dev/null; end
+	"fish": `function __seckill
+    set -l words (commandline -opc)
+    set -l typed (commandline -ct)
+    $words[1] complete -- $words[2..] "$typed" 2>/dev/null
+end
 complete -c seckill -a '(__seckill)'`,
 }
 
@@ -90,7 +94,8 @@ func (c completeCommand) candidates(ctx context.Context, command *kong.Node, typ
 	case value.Name == "sale":
 		ctx, cancel := context.WithTimeout(ctx, time.Second)
 		defer cancel()
-		sales, _ := client.NewAdmin(c.AdminURL, c.AdminToken, client.Options{RetryFor: -1}).Sales(ctx) // with no answer, nothing is offered
+		admin := client.NewAdmin(c.AdminURL, c.AdminToken, client.Options{RetryFor: -1})
+		sales, _ := admin.Sales(ctx) // with no answer, nothing is offered
 		for _, s := range sales {
 			all = append(all, s.ID)
 		}

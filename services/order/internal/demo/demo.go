@@ -118,7 +118,10 @@ func (c allCommand) run(ctx context.Context, out program.Output) error {
 
 func privateSettings(set *servers.Set) app.Settings {
 	return app.Settings{
-		Service:        settings.Service{MySQL: settings.MySQL{MySQLDSN: set.MySQL.URL}, AMQPURL: set.RabbitMQ.URL, Namespace: "seckill", AdminToken: rand.Text()},
+		Service: settings.Service{
+			MySQL: settings.MySQL{MySQLDSN: set.MySQL.URL}, AMQPURL: set.RabbitMQ.URL,
+			Namespace: "seckill", AdminToken: rand.Text(),
+		},
 		RedisURL:       set.Redis.URL,
 		Tokens:         app.Tokens{JWTSecret: rand.Text() + rand.Text()},
 		PaymentSecret:  "whsec_" + base64.StdEncoding.EncodeToString([]byte(rand.Text())),
@@ -127,7 +130,9 @@ func privateSettings(set *servers.Set) app.Settings {
 }
 
 // welcome creates the sample sales and says how to buy from them. It returns when ctx ends.
-func welcome(ctx context.Context, out program.Output, given app.Settings, store *shop.Shop, dispatchURL string) (err error) {
+func welcome(
+	ctx context.Context, out program.Output, given app.Settings, store *shop.Shop, dispatchURL string,
+) (err error) {
 	if err := store.Stock(ctx); err != nil {
 		return err
 	}
@@ -148,7 +153,8 @@ func welcome(ctx context.Context, out program.Output, given app.Settings, store 
 		return err
 	}
 	defer os.Remove(demo.Settings)
-	if err := out.Print(demo, fmt.Sprintf(welcomeText, demo.Sale, demo.URL, demo.Token, demo.Settings, demo.ConsoleURL)); err != nil {
+	if err := out.Print(demo,
+		fmt.Sprintf(welcomeText, demo.Sale, demo.URL, demo.Token, demo.Settings, demo.ConsoleURL)); err != nil {
 		return err
 	}
 	<-ctx.Done()

@@ -51,7 +51,8 @@ func (c shopCommand) run(ctx context.Context, out program.Output) error {
 		address := "http://" + listener.Addr().String()
 		return out.Print(struct {
 			URL string `json:"url"`
-		}{address}, "The storefront is at "+address+". It signs in anyone and pays for anything: keep it away from real sales.")
+		}{address}, "The storefront is at "+address+
+			". It signs in anyone and pays for anything: keep it away from real sales.")
 	})
 	return group.Wait()
 }
@@ -63,11 +64,15 @@ func (c shopCommand) open(log *slog.Logger) (*shop.Shop, error) {
 	}
 	_, badJWTSecret := mint("anyone")
 	_, badPaymentSecret := settings.Webhooks("PAYMENT_SECRET", c.PaymentSecret)
-	if err := cmp.Or(program.HTTPURL("URL", c.URL), program.HTTPURL("ADMIN_URL", c.AdminURL), program.Required("ADMIN_TOKEN", c.AdminToken),
+	if err := cmp.Or(program.HTTPURL("URL", c.URL), program.HTTPURL("ADMIN_URL", c.AdminURL),
+		program.Required("ADMIN_TOKEN", c.AdminToken),
 		program.Required("JWT_SECRET", c.JWTSecret), program.Setting("JWT_SECRET", badJWTSecret),
 		program.Required("PAYMENT_SECRET", c.PaymentSecret), badPaymentSecret); err != nil {
 		return nil, err
 	}
 	secret, _, _ := strings.Cut(c.PaymentSecret, ",")
-	return shop.New(shop.Config{URL: c.URL, AdminURL: c.AdminURL, AdminToken: c.AdminToken, PaymentSecret: strings.TrimSpace(secret), Mint: mint, Log: log}), nil
+	return shop.New(shop.Config{
+		URL: c.URL, AdminURL: c.AdminURL, AdminToken: c.AdminToken,
+		PaymentSecret: strings.TrimSpace(secret), Mint: mint, Log: log,
+	}), nil
 }

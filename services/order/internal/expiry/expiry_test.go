@@ -8,7 +8,7 @@ import (
 	"github.com/seckill-go/seckill/pkg/batch"
 	"github.com/seckill-go/seckill/pkg/mq"
 	"github.com/seckill-go/seckill/pkg/servers/servertest"
-	"github.com/seckill-go/seckill/services/order/internal/ledger/ledgertest"
+	"github.com/seckill-go/seckill/services/order/internal/ordertest"
 	"github.com/seckill-go/seckill/services/order/internal/outbox"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
@@ -21,11 +21,11 @@ const (
 )
 
 // newExpirer has a sale with three pending orders under one timer, which RabbitMQ has.
-func newExpirer(t *testing.T) (*expirer, *ledgertest.Fixture) {
-	db := ledgertest.New(t)
+func newExpirer(t *testing.T) (*expirer, *ordertest.Fixture) {
+	db := ordertest.New(t)
 	db.Create("s", sale.Edit{})
 	for _, buyer := range []string{"ann", "bob", "cy"} {
-		db.Must("s", ledgertest.Purchase(buyer))
+		db.Must("s", ordertest.Purchase(buyer))
 	}
 	db.Exec("DELETE FROM outbox_timers WHERE first_seq > 1")
 	db.Exec("UPDATE outbox_timers SET last_seq = 3, publish_at = NULL")
@@ -34,7 +34,7 @@ func newExpirer(t *testing.T) (*expirer, *ledgertest.Fixture) {
 	return e, db
 }
 
-func checkRows(t *testing.T, db *ledgertest.Fixture, orders, timer string) {
+func checkRows(t *testing.T, db *ordertest.Fixture, orders, timer string) {
 	t.Helper()
 	servertest.Equal(t, "orders", db.Value("SELECT GROUP_CONCAT(status ORDER BY seq) FROM orders"), orders)
 	servertest.Equal(t, "timer", db.Value(`SELECT MAX(CONCAT(
@@ -98,7 +98,7 @@ func TestMessageIsHeldWhileMySQLIsAway(t *testing.T) {
 	t.Parallel()
 	e, db := newExpirer(t)
 	servertest.Relayed(t, &db.DSN).Cut()
-	e.Ledger = ledgertest.Open(t, db.DSN)
+	e.Ledger = ordertest.Open(t, db.DSN)
 	if err := e.receive(t.Context(), []byte(message)); !errors.Is(err, mq.ErrOutage) {
 		t.Errorf("got %v", err)
 	}

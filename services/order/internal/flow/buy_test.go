@@ -9,22 +9,22 @@ import (
 	"time"
 
 	"github.com/seckill-go/seckill/pkg/servers/servertest"
-	"github.com/seckill-go/seckill/services/order/internal/ledger/ledgertest"
 	"github.com/seckill-go/seckill/services/order/internal/observe/funnel"
+	"github.com/seckill-go/seckill/services/order/internal/ordertest"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
 
 func TestMain(m *testing.M) { servertest.Main(m) }
 
-func newFlow(t *testing.T) (*Flow, *ledgertest.Fixture) {
-	db := ledgertest.New(t)
+func newFlow(t *testing.T) (*Flow, *ordertest.Fixture) {
+	db := ordertest.New(t)
 	f := New(db.Ledger, servertest.Redis(t, servertest.RedisURL(t)), servertest.Namespace())
 	t.Cleanup(f.Close)
 	return f, db
 }
 
 func buy(ctx context.Context, f *Flow, saleID, buyer string) error {
-	_, err := f.Buy(ctx, Caller{Buyer: buyer}, saleID, ledgertest.Purchase(buyer))
+	_, err := f.Buy(ctx, Caller{Buyer: buyer}, saleID, ordertest.Purchase(buyer))
 	return err
 }
 
@@ -73,17 +73,18 @@ func TestOnlyBuyersWithNoOrderAreRefusedFromMemory(t *testing.T) {
 	t.Parallel()
 	f, db := newFlow(t)
 	db.Create("s", sale.Edit{}, sale.Item{SKU: "x", Price: 1, Stock: 1})
-	_, err := ledgertest.Open(t, db.DSN).Apply(t.Context(), "s", ledgertest.Purchase("ann"))
+	_, err := ordertest.Open(t, db.DSN).Apply(t.Context(), "s", ordertest.Purchase("ann"))
 	servertest.Check(t, err)
 
 	release := db.Lock("s")
 	for _, loser := range []string{"bob", "cy"} {
-		if refusal, _ := errors.AsType[*sale.Refusal](buy(t.Context(), f, "s", loser)); refusal == nil || !refusal.MayReturn {
+		refusal, _ := errors.AsType[*sale.Refusal](buy(t.Context(), f, "s", loser))
+		if refusal == nil || !refusal.MayReturn {
 			t.Errorf("%s got %v", loser, refusal)
 		}
 	}
 	time.AfterFunc(100*time.Millisecond, release)
-	repeat, err := f.Buy(t.Context(), Caller{Buyer: "ann"}, "s", ledgertest.Purchase("ann"))
+	repeat, err := f.Buy(t.Context(), Caller{Buyer: "ann"}, "s", ordertest.Purchase("ann"))
 	servertest.Check(t, err)
 	servertest.Equal(t, "the winner's repeat", repeat.Repeat, true)
 }

@@ -47,7 +47,8 @@ func (b *buyers) catchUp(ctx context.Context, l *ledger.Ledger, s *sale.Sale) er
 		learnt []uint32
 	)
 	metrics.MySQLReads.WithLabelValues("buyers").Inc()
-	if err := l.EachBuyer(ctx, s, known.Seq, min(s.LastSeq, known.Seq+buyersPerRead), func(id sale.OrderID, buyer string) {
+	through := min(s.LastSeq, known.Seq+buyersPerRead)
+	if err := l.EachBuyer(ctx, s, known.Seq, through, func(id sale.OrderID, buyer string) {
 		intact = intact || id == known
 		last, learnt = id, append(learnt, hash(buyer))
 	}); err != nil {

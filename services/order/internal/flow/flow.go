@@ -81,7 +81,7 @@ func (f *Flow) Close() {
 func (f *Flow) Now() time.Time { return f.ledger.Now() }
 
 // Ready fails while MySQL does not answer. No other server is needed (P7).
-func (f *Flow) Ready(ctx context.Context) error { return f.ledger.Ping(ctx) }
+func (f *Flow) Ready(ctx context.Context) error { return f.ledger.DB.Ready(ctx) }
 
 // Pay records a payment in the ledger of the sale that its order id names, if any.
 func (f *Flow) Pay(ctx context.Context, pay sale.Pay) (*sale.Payment, error) {

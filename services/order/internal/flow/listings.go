@@ -22,7 +22,9 @@ type Listing struct {
 
 // listingCache keeps figures well under a second old, even after waiting for another instance's load.
 func listingCache(filter *cache.Filter) cache.Options {
-	return cache.Options{Filter: filter, LoadTimeout: database.Timeout, TTL: Staleness, Patience: 200 * time.Millisecond}
+	return cache.Options{
+		Filter: filter, LoadTimeout: database.Timeout, TTL: Staleness, Patience: 200 * time.Millisecond,
+	}
 }
 
 // Sale lists one sale.

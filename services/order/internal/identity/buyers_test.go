@@ -147,7 +147,8 @@ func TestCrowdWithANewKeyIsLetIn(t *testing.T) {
 		want(t, b, alg+" without a kid", sign(t, method, "", key, nil), nil)
 		want(t, b, alg+" for another", sign(t, method, alg, key, with{"aud": "other"}), errClaims)
 	}
-	want(t, b, "a public key as a secret", sign(t, jwt.SigningMethodHS256, "EdDSA", []byte(edKey[32:]), nil), errBadToken)
+	want(t, b, "a public key as a secret",
+		sign(t, jwt.SigningMethodHS256, "EdDSA", []byte(edKey[32:]), nil), errBadToken)
 }
 
 func TestTokenIsRememberedOnlyWhileItAndItsKeyAreGood(t *testing.T) {

@@ -27,7 +27,8 @@ type verifiedToken struct {
 
 func (v *verifiedTokens) remember(token *jwt.Token, c *claims, key any) {
 	if v != nil {
-		v.tokens.Set(sha256.Sum256([]byte(token.Raw)), verifiedToken{c.Subject, c.ExpiresAt.Time, keyNameOf(token), key})
+		v.tokens.Set(sha256.Sum256([]byte(token.Raw)),
+			verifiedToken{c.Subject, c.ExpiresAt.Time, keyNameOf(token), key})
 	}
 }
 

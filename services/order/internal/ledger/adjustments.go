@@ -22,7 +22,7 @@ func (t *Trip) readAdjustments(saleID string, keys []string, into *[]sale.Adjust
 
 func (t *Trip) insertAdjustments(s *sale.Sale, adjustments []sale.Adjustment) {
 	for _, a := range adjustments {
-		t.Exec(`INSERT INTO adjustments (sale_number, idempotency_key, sku, quantity, extend_us) VALUES (?, ?, ?, ?, ?)`,
-			s.Number, []byte(a.Key), []byte(a.SKU), a.Quantity, a.By.Microseconds())
+		t.Exec(`INSERT INTO adjustments (sale_number, idempotency_key, sku, quantity, extend_us)
+			VALUES (?, ?, ?, ?, ?)`, s.Number, []byte(a.Key), []byte(a.SKU), a.Quantity, a.By.Microseconds())
 	}
 }

@@ -3,7 +3,6 @@
 package ledger
 
 import (
-	"context"
 	"sync/atomic"
 	"time"
 
@@ -37,7 +36,6 @@ type Ledger struct {
 
 	commands   *batch.Batcher[string, request, Result]
 	orderReads *batch.Batcher[string, orderRead, []*sale.Order]
-	pings      *batch.Batcher[struct{}, struct{}, struct{}]
 
 	terms       *otter.Cache[string, *saleRow] // by sale id
 	clockOffset atomic.Int64
@@ -57,24 +55,12 @@ func New(db *database.DB) *Ledger {
 		Urgent: func(r request) bool { return !r.isPurchase() },
 	})
 	l.orderReads = batch.New(l.readOrderBatch, batch.Options[orderRead]{})
-	l.pings = batch.New(func(struct{}, []*batch.Call[struct{}, struct{}]) error {
-		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
-		defer cancel()
-		return db.PingContext(ctx)
-	}, batch.Options[struct{}]{})
 	return l
-}
-
-// Ping asks MySQL once for all who are asking.
-func (l *Ledger) Ping(ctx context.Context) error {
-	_, err := l.pings.Do(ctx, struct{}{}, struct{}{})
-	return err
 }
 
 // Close finishes the batches under way and disconnects.
 func (l *Ledger) Close() error {
 	l.commands.Close()
 	l.orderReads.Close()
-	l.pings.Close()
 	return l.DB.Close()
 }

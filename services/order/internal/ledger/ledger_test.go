@@ -12,7 +12,7 @@ import (
 	"github.com/seckill-go/seckill/pkg/batch"
 	"github.com/seckill-go/seckill/pkg/servers/servertest"
 	"github.com/seckill-go/seckill/services/order/internal/ledger"
-	"github.com/seckill-go/seckill/services/order/internal/ledger/ledgertest"
+	"github.com/seckill-go/seckill/services/order/internal/ordertest"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
 
@@ -20,28 +20,30 @@ func TestMain(m *testing.M) { servertest.Main(m) }
 
 var (
 	check    = servertest.Check
-	purchase = ledgertest.Purchase
+	purchase = ordertest.Purchase
 )
 
 func TestSaleAndOrdersReadBackAsTheyWereDecided(t *testing.T) {
 	t.Parallel()
-	f := ledgertest.New(t)
+	f := ordertest.New(t)
 	f.Create("s", sale.Edit{Name: new("秒杀 🎉"), EndsAt: new(f.Now().Add(time.Hour))},
 		sale.Item{SKU: "x", Price: 100, Stock: 9}, sale.Item{SKU: "free", Stock: 9})
 	odd := purchase("\xff'\\ ")
 	odd.Metadata = []byte(`{"a":"?"}`)
 	paid, cancelled := f.Must("s", purchase("bob")).Order, f.Must("s", purchase("cy")).Order
 	f.Must("s", sale.Extend{Key: "more", By: time.Minute})
-	f.Must("s", ledgertest.Payment("p", paid))
+	f.Must("s", ordertest.Payment("p", paid))
 	orders := []*sale.Order{
 		f.Must("s", odd).Order,
 		f.Must("s", sale.Buy{Buyer: "dee", SKU: "free", Quantity: 1}).Order,
 		f.Must("s", sale.Cancel{Order: cancelled.ID, By: sale.ByStaff}).Order,
 	}
-	limits := []sale.Limit{{Level: "ip", Algorithm: "a", Limit: 1, Window: time.Hour, Burst: 2, Route: "buy", Shadow: true}}
+	limits := []sale.Limit{
+		{Level: "ip", Algorithm: "a", Limit: 1, Window: time.Hour, Burst: 2, Route: "buy", Shadow: true},
+	}
 	decided := f.Must("s", sale.Edit{Limits: &limits}).After.Sale
 
-	other := ledgertest.Open(t, f.DSN)
+	other := ordertest.Open(t, f.DSN)
 	snapshot, err := other.Snapshot(t.Context(), "s")
 	check(t, err)
 	servertest.Equal(t, "sale", snapshot.Sale, decided)
@@ -56,7 +58,7 @@ func TestSaleAndOrdersReadBackAsTheyWereDecided(t *testing.T) {
 
 func TestTermsAreReadOnlyWhenTheyHaveChanged(t *testing.T) {
 	t.Parallel()
-	f := ledgertest.New(t)
+	f := ordertest.New(t)
 	f.Create("s", sale.Edit{})
 	f.Must("s", purchase("ann"))
 
@@ -67,7 +69,7 @@ func TestTermsAreReadOnlyWhenTheyHaveChanged(t *testing.T) {
 	servertest.Equal(t, "held", snapshot.Sale.Items[0].Held, 2)
 	f.Exec("RENAME TABLE hidden TO sale_terms")
 
-	_, err = ledgertest.Open(t, f.DSN).Apply(t.Context(), "s", sale.Edit{Paused: new(true)})
+	_, err = ordertest.Open(t, f.DSN).Apply(t.Context(), "s", sale.Edit{Paused: new(true)})
 	check(t, err)
 	if _, err := f.Apply(t.Context(), "s", purchase("cy")); !strings.Contains(fmt.Sprint(err), "paused") {
 		t.Errorf("after a pause on another instance: %v", err)
@@ -76,20 +78,20 @@ func TestTermsAreReadOnlyWhenTheyHaveChanged(t *testing.T) {
 
 func TestOrderRewritesLittleOfALargeSale(t *testing.T) {
 	t.Parallel()
-	f := ledgertest.New(t)
+	f := ordertest.New(t)
 	items := []sale.Item{{SKU: "x", Price: 1, Stock: 1e12}}
 	for i := range 199 {
 		items = append(items, sale.Item{SKU: fmt.Sprint(i), Name: strings.Repeat("n", 255), Price: 1, Stock: 1e12})
 	}
 	f.Create("s", sale.Edit{}, items...)
 	f.Exec("CREATE TRIGGER never BEFORE UPDATE ON sale_terms FOR EACH ROW SIGNAL SQLSTATE '45000'")
-	f.Must("s", ledgertest.Payment("p", f.Must("s", purchase("ann")).Order))
+	f.Must("s", ordertest.Payment("p", f.Must("s", purchase("ann")).Order))
 	servertest.Equal(t, "bytes of counters", f.Value("SELECT LENGTH(held) + LENGTH(sold) FROM sales"), "802")
 }
 
 func TestOrdersOutliveAPriceChange(t *testing.T) {
 	t.Parallel()
-	f := ledgertest.New(t)
+	f := ordertest.New(t)
 	f.Create("s", sale.Edit{})
 	toPay, toExpire := f.Must("s", purchase("ann")).Order, f.Must("s", purchase("bob")).Order
 	f.Exec(`UPDATE sale_terms SET items = REPLACE(items, '"price":100', '"price":250')`)
@@ -97,13 +99,13 @@ func TestOrdersOutliveAPriceChange(t *testing.T) {
 	f.Exec(`UPDATE orders SET expires_at = '2001-01-01'`)
 
 	servertest.Equal(t, "new amount", f.Must("s", purchase("cy")).Order.Amount, 250)
-	servertest.Equal(t, "refund's reason", f.Must("s", ledgertest.Payment("p", toPay)).Payment.Reason, "")
+	servertest.Equal(t, "refund's reason", f.Must("s", ordertest.Payment("p", toPay)).Payment.Reason, "")
 	servertest.Equal(t, "expired", len(f.Must("s", sale.Expire{Seqs: []int64{toExpire.ID.Seq}}).Expiry.Lateness), 1)
 }
 
 func TestNewSaleOfAnOldIDInheritsNothing(t *testing.T) {
 	t.Parallel()
-	f := ledgertest.New(t)
+	f := ordertest.New(t)
 	first := f.Create("s", sale.Edit{})
 	old := f.Must("s", purchase("ann")).Order
 	f.Must("s", sale.Restock{Key: "k", Quantity: 1})
@@ -115,17 +117,17 @@ func TestNewSaleOfAnOldIDInheritsNothing(t *testing.T) {
 	bought := f.Must("s", purchase("ann"))
 	servertest.Equal(t, "name", bought.After.Sale.Name, "Second")
 	servertest.Equal(t, "repeats", bought.Repeat || f.Must("s", sale.Restock{Key: "k", Quantity: 1}).Repeat, false)
-	servertest.Equal(t, "payment", f.Must("s", ledgertest.Payment("p", old)).Payment.Reason, sale.UnknownOrder)
+	servertest.Equal(t, "payment", f.Must("s", ordertest.Payment("p", old)).Payment.Reason, sale.UnknownOrder)
 }
 
 func TestOutboxRowsNameTheirType(t *testing.T) {
 	t.Parallel()
-	f := ledgertest.New(t)
+	f := ordertest.New(t)
 	f.Create("s", sale.Edit{})
 	ann, bob := f.Must("s", purchase("ann")).Order, f.Must("s", purchase("bob")).Order
-	f.Must("s", ledgertest.Payment("p", ann))
+	f.Must("s", ordertest.Payment("p", ann))
 	f.Must("s", sale.Cancel{Order: bob.ID, By: sale.ByStaff})
-	f.Must("s", ledgertest.Payment("q", bob))
+	f.Must("s", ordertest.Payment("q", bob))
 	f.Must("", sale.Pay{ID: "r", OrderID: "nobody's"})
 	servertest.Equal(t, "rows",
 		f.Value("SELECT GROUP_CONCAT(sale_number, ' ', type, seqs, payments ORDER BY number) FROM outbox_events"),
@@ -134,7 +136,7 @@ func TestOutboxRowsNameTheirType(t *testing.T) {
 
 func TestOneBadPurchaseFailsAlone(t *testing.T) {
 	t.Parallel()
-	f := ledgertest.New(t)
+	f := ordertest.New(t)
 	f.Create("s", sale.Edit{})
 	f.Exec("ALTER TABLE orders ADD CONSTRAINT cursed CHECK (buyer <> '7')")
 	time.AfterFunc(200*time.Millisecond, f.Lock("s")) // so that they share a batch
@@ -144,12 +146,13 @@ func TestOneBadPurchaseFailsAlone(t *testing.T) {
 			t.Errorf("buyer %d got %v", i, err)
 		}
 	})
-	servertest.Equal(t, "orders, and the counters", f.Value("SELECT CONCAT(COUNT(*), MAX(held)) FROM orders, sales"), "39[39]")
+	servertest.Equal(t, "orders, and the counters",
+		f.Value("SELECT CONCAT(COUNT(*), MAX(held)) FROM orders, sales"), "39[39]")
 }
 
 func TestCallerWhoLeavesWhileTheLockIsAwaitedGetsNoOrder(t *testing.T) {
 	t.Parallel()
-	f := ledgertest.New(t)
+	f := ordertest.New(t)
 	f.Create("s", sale.Edit{})
 	release := f.Lock("s")
 	ctx, leave := context.WithTimeout(t.Context(), 100*time.Millisecond)
@@ -163,11 +166,11 @@ func TestCallerWhoLeavesWhileTheLockIsAwaitedGetsNoOrder(t *testing.T) {
 
 func TestRetryAfterALostAnswerFindsItsOrder(t *testing.T) {
 	t.Parallel()
-	f := ledgertest.New(t)
+	f := ordertest.New(t)
 	f.Create("s", sale.Edit{})
 	link := servertest.Relayed(t, &f.DSN)
 	lost := link.LoseAnswerTo("INSERT INTO orders")
-	if _, err := ledgertest.Open(t, f.DSN).Apply(t.Context(), "s", purchase("ann")); err == nil {
+	if _, err := ordertest.Open(t, f.DSN).Apply(t.Context(), "s", purchase("ann")); err == nil {
 		t.Fatal("a commit whose answer was lost was called a success")
 	}
 	<-lost
@@ -176,7 +179,7 @@ func TestRetryAfterALostAnswerFindsItsOrder(t *testing.T) {
 
 func TestChangeIsLoggedWithItsCommandOrNotAtAll(t *testing.T) {
 	t.Parallel()
-	f := ledgertest.New(t)
+	f := ordertest.New(t)
 	f.Create("s", sale.Edit{})
 	restock := func(key string, quantity int64, describe func(ledger.Result) ledger.Change) error {
 		_, err := f.ApplyAndLog(t.Context(), "s", sale.Restock{Key: key, Quantity: quantity}, describe)
@@ -197,7 +200,7 @@ func TestChangeIsLoggedWithItsCommandOrNotAtAll(t *testing.T) {
 func TestWalkMeetsEveryOrderOnce(t *testing.T) {
 	t.Parallel()
 	const count = 4000 // two pages exactly
-	f := ledgertest.New(t)
+	f := ordertest.New(t)
 	f.Create("s", sale.Edit{})
 	servertest.Race(count, func(i int) { f.Must("s", purchase(fmt.Sprint(i))) })
 	var last int64

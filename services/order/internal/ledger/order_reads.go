@@ -78,7 +78,9 @@ type OrderQuery struct {
 }
 
 // Page implements Query, oldest first.
-func (q OrderQuery) Page(ctx context.Context, in database.Session, after *sale.Order, limit int) ([]*sale.Order, error) {
+func (q OrderQuery) Page(
+	ctx context.Context, in database.Session, after *sale.Order, limit int,
+) ([]*sale.Order, error) {
 	afterSeq := int64(math.MinInt64)
 	if after != nil {
 		afterSeq = after.ID.Seq
@@ -90,7 +92,9 @@ func (q OrderQuery) Page(ctx context.Context, in database.Session, after *sale.O
 }
 
 // EachBuyer calls found for each order of s from one sequence number to another, in order.
-func (l *Ledger) EachBuyer(ctx context.Context, s *sale.Sale, first, last int64, found func(sale.OrderID, string)) error {
+func (l *Ledger) EachBuyer(
+	ctx context.Context, s *sale.Sale, first, last int64, found func(sale.OrderID, string),
+) error {
 	var read Trip
 	read.Query(func(rows *sql.Rows) error {
 		id, buyer := sale.OrderID{Sale: s.ID}, ""

@@ -11,7 +11,8 @@ import (
 // selectOrders finds the sale first, so that MySQL knows its number when it plans the rest.
 const selectOrders = `SELECT s.id, s.currency, s.extension_us,
 		o.seq, o.nonce, o.buyer, o.idempotency_key, o.sku, o.quantity, o.unit_price, o.amount, o.status,
-		o.created_at, o.expires_at, o.grace_us, o.buyer_limit, o.metadata, o.ended_at, o.ended_by, o.version, o.payment_id
+		o.created_at, o.expires_at, o.grace_us, o.buyer_limit, o.metadata,
+		o.ended_at, o.ended_by, o.version, o.payment_id
 	FROM sales s JOIN orders o `
 
 func scanOrder(rows *sql.Rows) (*sale.Order, error) {

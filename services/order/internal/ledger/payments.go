@@ -50,14 +50,17 @@ type PaymentQuery struct {
 }
 
 // Page implements Query, in order of sale number and payment id.
-func (q PaymentQuery) Page(ctx context.Context, in database.Session, after sale.Payment, limit int) ([]sale.Payment, error) {
+func (q PaymentQuery) Page(
+	ctx context.Context, in database.Session, after sale.Payment, limit int,
+) ([]sale.Payment, error) {
 	allSales := q.SaleNumber == 0
 	return database.Select(ctx, in, scanPayment, `SELECT `+paymentColumns+`
 		FROM payments p FORCE INDEX (by_refund) LEFT JOIN sales s ON s.number = p.sale_number
 		WHERE p.refund = ? AND (p.sale_number > ? OR p.sale_number = ? AND p.id > ?)
 			AND (? OR p.sale_number = ?) AND (? OR s.drill IS NOT TRUE)
 		ORDER BY p.sale_number, p.id
-		LIMIT ?`, q.Refund, after.SaleNumber, after.SaleNumber, []byte(after.ID), allSales, q.SaleNumber, !allSales, limit)
+		LIMIT ?`, q.Refund, after.SaleNumber, after.SaleNumber,
+		[]byte(after.ID), allSales, q.SaleNumber, !allSales, limit)
 }
 
 // MarkRefunded takes a refund off the list, and logs that once. It touches no

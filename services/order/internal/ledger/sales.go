@@ -61,8 +61,8 @@ func (t *Trip) readCounters(saleID, lock string, into *saleRow) {
 }
 
 // readWhole reads one sale or, with "", all. It is one statement, so counters and terms agree.
-func readWhole(ctx context.Context, session database.Session, saleID string) ([]*saleRow, error) {
-	return database.Select(ctx, session, func(rows *sql.Rows) (*saleRow, error) {
+func readWhole(ctx context.Context, in database.Session, saleID string) ([]*saleRow, error) {
+	return database.Select(ctx, in, func(rows *sql.Rows) (*saleRow, error) {
 		var (
 			row   saleRow
 			terms storedTerms
@@ -78,10 +78,10 @@ func readWhole(ctx context.Context, session database.Session, saleID string) ([]
 }
 
 // addTerms completes a sale's counters. It asks MySQL only if the terms have changed.
-func (l *Ledger) addTerms(ctx context.Context, session database.Session, row *saleRow, began time.Time) (Snapshot, error) {
+func (l *Ledger) addTerms(ctx context.Context, in database.Session, row *saleRow, began time.Time) (Snapshot, error) {
 	known, _ := l.terms.GetIfPresent(row.ID)
 	if known == nil || known.termsStamp != row.termsStamp {
-		whole, err := readWhole(ctx, session, row.ID)
+		whole, err := readWhole(ctx, in, row.ID)
 		if err != nil {
 			return Snapshot{}, err
 		} else if len(whole) == 0 {
@@ -100,20 +100,20 @@ func (l *Ledger) Snapshot(ctx context.Context, saleID string) (Snapshot, error) 
 }
 
 // SnapshotIn is Snapshot as a session sees it.
-func (l *Ledger) SnapshotIn(ctx context.Context, session database.Session, saleID string) (Snapshot, error) {
+func (l *Ledger) SnapshotIn(ctx context.Context, in database.Session, saleID string) (Snapshot, error) {
 	var (
 		read Trip
 		row  saleRow
 	)
 	began := time.Now()
 	read.readCounters(saleID, "", &row)
-	if err := read.Run(ctx, session); err != nil {
+	if err := read.Run(ctx, in); err != nil {
 		return Snapshot{}, fmt.Errorf("read sale: %w", err)
 	}
 	if row.Number == 0 {
 		return Snapshot{}, sale.ErrSaleNotFound
 	}
-	return l.addTerms(ctx, session, &row, began)
+	return l.addTerms(ctx, in, &row, began)
 }
 
 // Sales reads every sale, in order of id.
@@ -174,7 +174,8 @@ func (t *Trip) updateCounters(s *sale.Sale) {
 	t.Exec(`UPDATE sales
 		SET version = ?, last_seq = ?, last_nonce = ?, extension_us = ?, held = ?, sold = ?
 		WHERE id = ?`,
-		s.Version, s.LastSeq, s.LastNonce[:], s.Extension.Microseconds(), database.JSON(held), database.JSON(sold), s.ID)
+		s.Version, s.LastSeq, s.LastNonce[:], s.Extension.Microseconds(),
+		database.JSON(held), database.JSON(sold), s.ID)
 }
 
 // updateTerms draws the stamp at random, since a restored database would repeat a count.

@@ -11,19 +11,19 @@ import (
 	"github.com/seckill-go/seckill/internal/events"
 	"github.com/seckill-go/seckill/pkg/mq"
 	"github.com/seckill-go/seckill/pkg/servers/servertest"
-	"github.com/seckill-go/seckill/services/order/internal/ledger/ledgertest"
+	"github.com/seckill-go/seckill/services/order/internal/ordertest"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
 
 func TestMain(m *testing.M) { servertest.Main(m) }
 
 func TestRelaysNeedNoSalesLockAndTellWhatHappenedThen(t *testing.T) {
-	db, log := ledgertest.New(t), slog.New(slog.DiscardHandler)
+	db, log := ordertest.New(t), slog.New(slog.DiscardHandler)
 	broker, err := mq.New(servertest.RabbitMQURL(t), servertest.Namespace(), log, events.Dispatch)
 	servertest.Check(t, err)
 	defer broker.Close()
 	db.Create("s", sale.Edit{})
-	db.Must("s", ledgertest.Payment("p", db.Must("s", ledgertest.Purchase("ann")).Order))
+	db.Must("s", ordertest.Payment("p", db.Must("s", ordertest.Purchase("ann")).Order))
 	db.Exec("UPDATE orders SET status = 'cancelled'") // as if more had happened before the relay came
 	defer db.Lock("s")()
 

@@ -87,9 +87,15 @@ func (w *world) drawCommand(t *rapid.T) sale.Command {
 	}
 	switch pick("buy", "buy", "pay", "expire", "buy", "cancel", "restock", "edit", "extend") {
 	case "buy":
-		return sale.Buy{Buyer: pick("a", "b", "c", "d", "e"), Key: pick("", "k", "l", "m"), SKU: pick("x", "y", "free", "none"), Quantity: number(1, 3)}
+		return sale.Buy{
+			Buyer: pick("a", "b", "c", "d", "e"), Key: pick("", "k", "l", "m"),
+			SKU: pick("x", "y", "free", "none"), Quantity: number(1, 3),
+		}
 	case "pay":
-		return sale.Pay{ID: fmt.Sprint(number(0, 20)), OrderID: order.ID.String(), Amount: order.Amount + number(0, 5)/5, Currency: pick("USD", "USD", "EUR")}
+		return sale.Pay{
+			ID: fmt.Sprint(number(0, 20)), OrderID: order.ID.String(),
+			Amount: order.Amount + number(0, 5)/5, Currency: pick("USD", "USD", "EUR"),
+		}
 	case "expire":
 		return sale.Expire{Seqs: []int64{order.ID.Seq, number(1, 20)}}
 	case "cancel":
@@ -109,10 +115,14 @@ func (w *world) drawCommand(t *rapid.T) sale.Command {
 func TestAnyCommandsInAnyBatchesKeepThePromises(t *testing.T) {
 	seen := map[string]int{}
 	rapid.Check(t, func(t *rapid.T) {
-		w := world{now: time.Unix(1e9, 0), payments: map[string]sale.Payment{}, adjustments: map[string]sale.Adjustment{}}
+		w := world{
+			now: time.Unix(1e9, 0), payments: map[string]sale.Payment{}, adjustments: map[string]sale.Adjustment{},
+		}
 		s, err := sale.Draft{
 			ID: "s", Currency: "USD",
-			Edit: sale.Edit{PerBuyerLimit: new(int64(3)), PaymentWindow: new(2 * time.Second), PaymentGrace: new(time.Second)},
+			Edit: sale.Edit{
+				PerBuyerLimit: new(int64(3)), PaymentWindow: new(2 * time.Second), PaymentGrace: new(time.Second),
+			},
 			Items: []sale.Item{
 				{SKU: "x", Price: 5, Stock: 4},
 				{SKU: "y", Price: 7, Stock: 6},
@@ -148,8 +158,10 @@ func TestAnyCommandsInAnyBatchesKeepThePromises(t *testing.T) {
 		}
 	})
 	for _, kind := range []string{
-		"paid", "cancelled", "expired", "sold_out", "not_enough_stock", "limit_reached", "too_many_lapsed", "paused", "idempotency_key_reused",
-		"payment_conflict", "order_not_pending", "unknown_order", "order_expired", "order_cancelled", "already_paid", "amount_mismatch",
+		"paid", "cancelled", "expired", "sold_out", "not_enough_stock",
+		"limit_reached", "too_many_lapsed", "paused", "idempotency_key_reused",
+		"payment_conflict", "order_not_pending", "unknown_order",
+		"order_expired", "order_cancelled", "already_paid", "amount_mismatch",
 	} {
 		if seen[kind] == 0 {
 			t.Errorf("no run met %s", kind)
@@ -206,7 +218,8 @@ func checkP4(t *rapid.T, before, after *world, commands []sale.Command, outcomes
 			created++
 		}
 		order, known := byKey[[2]string{buy.Buyer, buy.Key}]
-		if known && buy.Key != "" && order.SKU == buy.SKU && order.Quantity == buy.Quantity && outcomes[i].Order.ID != order.ID &&
+		if known && buy.Key != "" && order.SKU == buy.SKU &&
+			order.Quantity == buy.Quantity && outcomes[i].Order.ID != order.ID &&
 			(outcomes[i].Err == nil || order.ID.Seq <= before.sale.LastSeq) {
 			t.Fatalf("a repeat of %s got %+v", order.ID, outcomes[i])
 		}
@@ -242,12 +255,14 @@ func checkP5(t *rapid.T, before, after *world, commands []sale.Command, outcomes
 		switch command := command.(type) {
 		case sale.Pay:
 			first, known := before.payments[command.ID]
-			if stored := after.payments[command.ID]; known && stored != first || outcomes[i].Err == nil && (stored != *outcomes[i].Payment || stored.Pay != command) {
+			if stored := after.payments[command.ID]; known && stored != first ||
+				outcomes[i].Err == nil && (stored != *outcomes[i].Payment || stored.Pay != command) {
 				t.Fatalf("%+v got %+v, and %+v is stored", command, outcomes[i], stored)
 			}
 		case sale.Expire:
 			for _, order := range after.orders {
-				if slices.Contains(command.Seqs, order.ID.Seq) && order.Status == sale.Pending && after.now.After(order.ExpiresAt.Add(order.Grace)) {
+				if slices.Contains(command.Seqs, order.ID.Seq) && order.Status == sale.Pending &&
+					after.now.After(order.ExpiresAt.Add(order.Grace)) {
 					t.Fatalf("order %s is overdue and did not expire", order.ID)
 				}
 			}
@@ -268,7 +283,8 @@ func checkP6(t *rapid.T, w *world) {
 	for _, payment := range w.payments {
 		replay = append(replay, payment.Events()...)
 	}
-	if len(replay) != len(w.events) || slices.ContainsFunc(replay, func(e sale.Event) bool { return unmatched[e] != 1 }) {
+	if len(replay) != len(w.events) ||
+		slices.ContainsFunc(replay, func(e sale.Event) bool { return unmatched[e] != 1 }) {
 		t.Fatalf("the events were %v, and a replay has %v", w.events, replay)
 	}
 }

@@ -84,7 +84,8 @@ func checkRules(t *testing.T, rules []rule) {
 			s := newScene()
 			r.given(s)
 			got, item := told(s.apply(r.command)), s.Items[0]
-			if units := fmt.Sprintf("%d/%d/%d", item.Available(), item.Held, item.Sold); got != r.want || units != r.units {
+			units := fmt.Sprintf("%d/%d/%d", item.Available(), item.Held, item.Sold)
+			if got != r.want || units != r.units {
 				t.Errorf("got %s with %s, want %s with %s", got, units, r.want, r.units)
 			}
 		})
@@ -135,7 +136,10 @@ func TestBuy(t *testing.T) {
 		{"a key with other content", annPending, buy("k", 2), "idempotency_key_reused", "2/1/0"},
 		{"another buyer's key", orders("bob", sale.Pending), buy("k", 1), "ok", "1/2/0"},
 		{"no key is no repeat", annPending, buy("", 1), "ok", "1/2/0"},
-		{"held and sold count for the cap", orders("ann", sale.Pending, sale.Paid), buy("", 1), "limit_reached", "1/1/1"},
+		{
+			"held and sold count for the cap", orders("ann", sale.Pending, sale.Paid),
+			buy("", 1), "limit_reached", "1/1/1",
+		},
 		{"the cap comes before lapses", lapsed, buy("", 3), "limit_reached", "3/0/0"},
 		{"lapses come before the end", and(lapsed, ended), buy("", 1), "too_many_lapsed", "3/0/0"},
 		{"the end comes before a pause", and(ended, paused), buy("", 1), "ended", "3/0/0"},
@@ -229,8 +233,14 @@ func TestEdit(t *testing.T) {
 		{"never ends", and(annPending, ended), sale.Edit{EndsAt: &time.Time{}, StartsAt: &noon}, "ok", same},
 		{"starts at its end", and(annPending, ended), sale.Edit{StartsAt: &noon}, "invalid_request ends_at", same},
 		{"a blank name", annPending, sale.Edit{Name: new(" ")}, "invalid_request name", same},
-		{"no time to pay", annPending, sale.Edit{PaymentWindow: new(time.Millisecond)}, "invalid_request payment_window", same},
-		{"a negative grace", annPending, sale.Edit{PaymentGrace: new(-time.Second)}, "invalid_request payment_grace", same},
+		{
+			"no time to pay", annPending,
+			sale.Edit{PaymentWindow: new(time.Millisecond)}, "invalid_request payment_window", same,
+		},
+		{
+			"a negative grace", annPending,
+			sale.Edit{PaymentGrace: new(-time.Second)}, "invalid_request payment_grace", same,
+		},
 		{"no cap", annPending, sale.Edit{PerBuyerLimit: new(int64(0))}, "invalid_request per_buyer_limit", same},
 	})
 }

@@ -8,6 +8,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/seckill-go/seckill/internal/timetext"
+	"github.com/seckill-go/seckill/internal/web"
 	"github.com/seckill-go/seckill/pkg/client"
 	"github.com/seckill-go/seckill/services/order/internal/sale"
 )
@@ -93,22 +95,23 @@ func (n NewSale) Draft() (sale.Draft, error) {
 		case item.Stock == nil:
 			return draft, sale.Invalid(fmt.Sprintf("items[%d].stock", i), "is required")
 		}
-		draft.Items = append(draft.Items, sale.Item{SKU: item.SKU, Name: item.Name, Price: *item.Price, Stock: *item.Stock})
+		draft.Items = append(draft.Items,
+			sale.Item{SKU: item.SKU, Name: item.Name, Price: *item.Price, Stock: *item.Stock})
 	}
 	return draft, nil
 }
 
 // Edit is a request to set some of a sale's terms.
 type Edit struct {
-	Name            *string          `json:"name,omitzero"`
-	StartsAt        *Instant         `json:"starts_at,omitzero"`
-	EndsAt          End              `json:"ends_at,omitzero"`
-	Paused          *bool            `json:"paused,omitzero"`
-	PaymentWindow   *client.Duration `json:"payment_window,omitzero"`
-	PaymentGrace    *client.Duration `json:"payment_grace,omitzero"`
-	PerBuyerLimit   *int64           `json:"per_buyer_limit,omitzero"`
-	MaxLapsedOrders *int64           `json:"max_lapsed_orders,omitzero"`
-	Limits          []client.Limit   `json:"limits,omitzero"`
+	Name            *string                      `json:"name,omitzero"`
+	StartsAt        *timetext.Instant            `json:"starts_at,omitzero"`
+	EndsAt          web.OrNull[timetext.Instant] `json:"ends_at,omitzero"`
+	Paused          *bool                        `json:"paused,omitzero"`
+	PaymentWindow   *client.Duration             `json:"payment_window,omitzero"`
+	PaymentGrace    *client.Duration             `json:"payment_grace,omitzero"`
+	PerBuyerLimit   *int64                       `json:"per_buyer_limit,omitzero"`
+	MaxLapsedOrders *int64                       `json:"max_lapsed_orders,omitzero"`
+	Limits          []client.Limit               `json:"limits,omitzero"`
 }
 
 // Command converts the request.
@@ -118,8 +121,8 @@ func (e Edit) Command() sale.Edit {
 		PaymentWindow: (*time.Duration)(e.PaymentWindow), PaymentGrace: (*time.Duration)(e.PaymentGrace),
 		PerBuyerLimit: e.PerBuyerLimit, MaxLapsedOrders: e.MaxLapsedOrders,
 	}
-	if e.EndsAt.given {
-		edit.EndsAt = cmp.Or((*time.Time)(e.EndsAt.at), &time.Time{})
+	if e.EndsAt.Given {
+		edit.EndsAt = cmp.Or((*time.Time)(e.EndsAt.Value), &time.Time{})
 	}
 	if e.Limits != nil {
 		edit.Limits = new(Each(e.Limits, func(l client.Limit) sale.Limit {

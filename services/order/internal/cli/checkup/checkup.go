@@ -54,7 +54,8 @@ func (r *Report) version(check, version string, major, minor int) {
 		have[1], _ = strconv.Atoi(numbers[2])
 	}
 	if slices.Compare(have, []int{major, minor}) < 0 {
-		r.add(Warn, check, "Version %s is older than %d.%d, the oldest that seckill is tested on. Upgrade it.", version, major, minor)
+		r.add(Warn, check, "Version %s is older than %d.%d, the oldest that seckill is tested on. Upgrade it.",
+			version, major, minor)
 	} else {
 		r.add(OK, check, "Version %s.", version)
 	}
@@ -79,12 +80,14 @@ func (r *Report) timing(server, skewMatters string, clock func() (time.Time, err
 		}
 	}
 	if skew > maxSkew+roundTrip {
-		r.add(Warn, server+" clock", "It is %v from this machine's. %s Run NTP on both.", skew.Round(time.Millisecond), skewMatters)
+		r.add(Warn, server+" clock", "It is %v from this machine's. %s Run NTP on both.",
+			skew.Round(time.Millisecond), skewMatters)
 	} else {
 		r.add(OK, server+" clock", "Within %v of this machine's.", maxSkew)
 	}
 	if roundTrip = roundTrip.Round(10 * time.Microsecond); roundTrip > maxRoundTrip {
-		r.add(Warn, server+" distance", "A round trip takes %v, and each batch of purchases makes two. Move the service closer.", roundTrip)
+		r.add(Warn, server+" distance",
+			"A round trip takes %v, and each batch of purchases makes two. Move the service closer.", roundTrip)
 	} else {
 		r.add(OK, server+" distance", "A round trip takes %v.", roundTrip)
 	}

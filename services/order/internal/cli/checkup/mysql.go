@@ -47,10 +47,11 @@ func MySQL(ctx context.Context, db *database.DB) (r Report) {
 	err := t.Run(ctx, db)
 	if err == nil {
 		r.judgeMySQL(v)
-		err = r.timing("MySQL", "Sales run by MySQL's clock, but tokens and payment notices are checked by this one.", func() (now time.Time, err error) {
-			err = db.QueryRowContext(ctx, "SELECT NOW(6)").Scan(&now)
-			return now, err
-		})
+		err = r.timing("MySQL", "Sales run by MySQL's clock, but tokens and payment notices are checked by this one.",
+			func() (now time.Time, err error) {
+				err = db.QueryRowContext(ctx, "SELECT NOW(6)").Scan(&now)
+				return now, err
+			})
 	}
 	if err != nil {
 		r.add(Fail, "MySQL", "It cannot be used, so nothing can be sold: %v. See SECKILL_MYSQL_DSN.", err)
@@ -73,18 +74,22 @@ func (r *Report) judgeMySQL(v variables) {
 		r.add(Fail, "MySQL role", "read_only is ON. Point SECKILL_MYSQL_DSN at the primary.")
 	}
 	if binlog && v["binlog_format"] == "STATEMENT" {
-		r.add(Fail, "MySQL binary log", "binlog_format is STATEMENT, under which READ COMMITTED cannot write. Set it to ROW.")
+		r.add(Fail, "MySQL binary log",
+			"binlog_format is STATEMENT, under which READ COMMITTED cannot write. Set it to ROW.")
 	}
 
 	before := len(*r)
 	if flush := v["innodb_flush_log_at_trx_commit"]; flush != "1" && flush != "3" { // MariaDB's 3 syncs twice
-		r.add(Fail, "MySQL durability", "innodb_flush_log_at_trx_commit is %s, so a crash can lose orders that buyers were told of (P2). Set it to 1.", flush)
+		r.add(Fail, "MySQL durability", "innodb_flush_log_at_trx_commit is %s, "+
+			"so a crash can lose orders that buyers were told of (P2). Set it to 1.", flush)
 	}
 	if binlog && v["sync_binlog"] != "1" {
-		r.add(Fail, "MySQL durability", "sync_binlog is %s, so a power cut can lose orders that buyers were told of (P2). Set it to 1.", v["sync_binlog"])
+		r.add(Fail, "MySQL durability", "sync_binlog is %s, "+
+			"so a power cut can lose orders that buyers were told of (P2). Set it to 1.", v["sync_binlog"])
 	}
 	if v["innodb_doublewrite"] == "OFF" {
-		r.add(Warn, "MySQL durability", "innodb_doublewrite is OFF, which is safe only on storage that writes pages atomically.")
+		r.add(Warn, "MySQL durability",
+			"innodb_doublewrite is OFF, which is safe only on storage that writes pages atomically.")
 	}
 	if len(*r) == before {
 		r.add(OK, "MySQL durability", "Each commit is synced to disk.")
@@ -93,10 +98,12 @@ func (r *Report) judgeMySQL(v variables) {
 
 	const perInstance, roomyPool = 2 * database.PoolSize, 512 << 20
 	if free := v.number("max_connections") - v.number("threads_connected"); free < 2*perInstance {
-		r.add(Warn, "MySQL connections", "Only %.0f of max_connections are free, and each instance may open %d. Raise it.", free, perInstance)
+		r.add(Warn, "MySQL connections",
+			"Only %.0f of max_connections are free, and each instance may open %d. Raise it.", free, perInstance)
 	}
 	if pool := v.number("innodb_buffer_pool_size"); pool < roomyPool {
-		r.add(Warn, "MySQL memory", "innodb_buffer_pool_size is %.0f MiB, which a few hundred thousand orders outgrow. For larger sales, raise it to 512 MiB or more.", pool/(1<<20))
+		r.add(Warn, "MySQL memory", "innodb_buffer_pool_size is %.0f MiB, "+
+			"which a few hundred thousand orders outgrow. For larger sales, raise it to 512 MiB or more.", pool/(1<<20))
 	}
 }
 
@@ -111,13 +118,17 @@ func (r *Report) judgeReplication(v variables) {
 	case v["group_replication_group_name"] != "":
 		r.add(OK, check, "Group replication.")
 	case semiSync && v.get("rpl_semi_sync_source_status") != "ON":
-		r.add(Fail, check, "Semi-synchronous replication has fallen back to asynchronous, %s Bring a replica back.", loses)
+		r.add(Fail, check, "Semi-synchronous replication has fallen back to asynchronous, %s Bring a replica back.",
+			loses)
 	case semiSync && timeout < day.Seconds():
-		r.add(Fail, check, "Semi-synchronous replication falls back to asynchronous after %v s, %s Set rpl_semi_sync_source_timeout to 4294967295.", timeout, loses)
+		r.add(Fail, check, "Semi-synchronous replication falls back to asynchronous after %v s, "+
+			"%s Set rpl_semi_sync_source_timeout to 4294967295.", timeout, loses)
 	case semiSync && v.get("rpl_semi_sync_source_wait_no_replica") == "OFF":
-		r.add(Fail, check, "Semi-synchronous replication falls back to asynchronous when no replica is connected, %s Set rpl_semi_sync_source_wait_no_replica to ON.", loses)
+		r.add(Fail, check, "Semi-synchronous replication falls back to asynchronous when no replica is connected, "+
+			"%s Set rpl_semi_sync_source_wait_no_replica to ON.", loses)
 	case semiSync && v.get("rpl_semi_sync_source_wait_point") != "AFTER_SYNC":
-		r.add(Fail, check, "A retry can see an order before a replica has it, %s Set rpl_semi_sync_source_wait_point to AFTER_SYNC.", loses)
+		r.add(Fail, check, "A retry can see an order before a replica has it, "+
+			"%s Set rpl_semi_sync_source_wait_point to AFTER_SYNC.", loses)
 	case semiSync:
 		r.add(OK, check, "Semi-synchronous, and it does not fall back.")
 	case v.number("binlog_readers") > 0:

@@ -13,7 +13,8 @@ func RabbitMQ(ctx context.Context, broker *mq.Client) (r Report) {
 		r.version("RabbitMQ", version, 3, 10) // before that, dead-lettering can lose messages
 	}
 	if err != nil {
-		r.add(Fail, "RabbitMQ", "It takes no messages, so events and shipments would wait in the outbox: %v. See SECKILL_AMQP_URL.", err)
+		r.add(Fail, "RabbitMQ",
+			"It takes no messages, so events and shipments would wait in the outbox: %v. See SECKILL_AMQP_URL.", err)
 	} else {
 		r.add(OK, "RabbitMQ publishing", "It confirms messages, and has no alarm.")
 	}

@@ -12,7 +12,8 @@ type Secret struct {
 	Invalid error
 }
 
-var guessable = regexp.MustCompile(`(?i)secret|password|passwd|change.?me|example|default|seckill|testing|test[-_]|admin|guest|qwerty|letmein|12345678|abcdefgh`)
+var guessable = regexp.MustCompile(`(?i)secret|password|passwd|change.?me|example|default|seckill|` +
+	`testing|test[-_]|admin|guest|qwerty|letmein|12345678|abcdefgh`)
 
 // Secrets checks secrets. It never quotes one.
 func Secrets(secrets ...Secret) (r Report) {
@@ -24,9 +25,11 @@ func Secrets(secrets ...Secret) (r Report) {
 		case s.Invalid != nil:
 			r.add(Fail, s.Name, "%v.", s.Invalid)
 		case seen[s.Value] != "":
-			r.add(Warn, s.Name, "It is weak: it equals %s, so whoever has one has both. `openssl rand -hex 32` makes another.", seen[s.Value])
+			r.add(Warn, s.Name, "It is weak: it equals %s, so whoever has one has both. "+
+				"`openssl rand -hex 32` makes another.", seen[s.Value])
 		case len(s.Value) < 12 || guessable.MatchString(s.Value) || repetitive(s.Value):
-			r.add(Warn, s.Name, "It is weak: short, repetitive or made of a common word. `openssl rand -hex 32` makes a better one.")
+			r.add(Warn, s.Name,
+				"It is weak: short, repetitive or made of a common word. `openssl rand -hex 32` makes a better one.")
 		default:
 			r.add(OK, s.Name, "It does not look guessable.")
 		}

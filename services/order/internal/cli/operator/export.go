@@ -25,7 +25,8 @@ func (d destination) write(export func(io.Writer) error) error {
 	if d.Output == "" || d.Output == "-" {
 		return cutOff(export(os.Stdout))
 	}
-	if info, err := os.Lstat(d.Output); err == nil && !info.Mode().IsRegular() { // renaming would replace a device or a link
+	if info, err := os.Lstat(d.Output); err == nil &&
+		!info.Mode().IsRegular() { // renaming would replace a device or a link
 		return fmt.Errorf("%s is not a plain file: leave out --output, and redirect standard output", d.Output)
 	}
 	partial, err := os.CreateTemp(filepath.Dir(d.Output), ".seckill-export-*")

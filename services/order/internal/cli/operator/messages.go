@@ -42,7 +42,8 @@ func (c deadLettersReplay) Run(ctx context.Context, out program.Output) error {
 		}
 		return cmp.Or(out.Print(struct {
 			Replayed int `json:"replayed"`
-		}{n}, fmt.Sprintf("Replayed %s. Any that fails again is parked again.", count(n, "message"))), allFound(n, c.IDs))
+		}{n}, fmt.Sprintf("Replayed %s. Any that fails again is parked again.",
+			count(n, "message"))), allFound(n, c.IDs))
 	})
 }
 
@@ -65,7 +66,8 @@ func (c deadLettersDiscard) Run(ctx context.Context, out program.Output) error {
 
 func allFound(found int, ids []string) error {
 	if found < len(ids) {
-		return fmt.Errorf("%s not found; `seckill dead-letters list` shows those that are parked", count(len(ids)-found, "id"))
+		return fmt.Errorf("%s not found; `seckill dead-letters list` shows those that are parked",
+			count(len(ids)-found, "id"))
 	}
 	return nil
 }
@@ -80,7 +82,8 @@ func (c eventsReplay) Run(ctx context.Context, out program.Output) error {
 		}
 		return out.Print(struct {
 			Events int `json:"events"`
-		}{n}, fmt.Sprintf("Put %s into the outbox. They are published as fast as RabbitMQ takes them.", count(n, "event")))
+		}{n}, fmt.Sprintf("Put %s into the outbox. They are published as fast as RabbitMQ takes them.",
+			count(n, "event")))
 	})
 }
 

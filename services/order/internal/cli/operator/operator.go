@@ -61,24 +61,28 @@ const retryFor = 2 * time.Second
 
 // with runs work against the admin API, and says what to do about its error.
 func (c Connection) with(work func(client.Admin) error) error {
-	if err := cmp.Or(program.Required("ADMIN_TOKEN", c.AdminToken), program.HTTPURL("ADMIN_URL", c.AdminURL)); err != nil {
+	if err := cmp.Or(program.Required("ADMIN_TOKEN", c.AdminToken),
+		program.HTTPURL("ADMIN_URL", c.AdminURL)); err != nil {
 		return err
 	}
-	err := work(client.NewAdmin(strings.TrimSuffix(strings.TrimSuffix(c.AdminURL, "/"), "/admin/v1"), c.AdminToken, client.Options{RetryFor: retryFor}))
+	err := work(client.NewAdmin(strings.TrimSuffix(strings.TrimSuffix(c.AdminURL, "/"), "/admin/v1"),
+		c.AdminToken, client.Options{RetryFor: retryFor}))
 	if err == nil {
 		return nil
 	}
 	address, _ := url.Parse(c.AdminURL)
 	advice := explain(err, address.Redacted())
 	if unknown, ok := errors.AsType[*client.UnknownOutcome](err); ok {
-		advice += fmt.Sprintf(" The change may have been made: to be sure it is made once, run this again with --key=%s.", plain(unknown.Key))
+		advice += fmt.Sprintf(" The change may have been made: "+
+			"to be sure it is made once, run this again with --key=%s.", plain(unknown.Key))
 	}
 	return errors.New(advice)
 }
 
 func explain(err error, address string) string {
 	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return fmt.Sprintf("no answer from the admin API at %s: %v. Start `seckill serve`, or set SECKILL_ADMIN_URL.", address, failure.Err)
+		return fmt.Sprintf("no answer from the admin API at %s: %v. Start `seckill serve`, or set SECKILL_ADMIN_URL.",
+			address, failure.Err)
 	}
 	refusal, ok := errors.AsType[*client.Error](err)
 	if !ok {
@@ -86,7 +90,8 @@ func explain(err error, address string) string {
 	}
 	switch refusal.Code {
 	case "", "route_not_found":
-		return fmt.Sprintf("%s answered %d, and is not the admin API or cannot reach it. SECKILL_ADMIN_URL must lead to SECKILL_ADMIN_LISTEN.", address, refusal.Status)
+		return fmt.Sprintf("%s answered %d, and is not the admin API or cannot reach it. "+
+			"SECKILL_ADMIN_URL must lead to SECKILL_ADMIN_LISTEN.", address, refusal.Status)
 	case "unauthenticated":
 		return "the admin API refused SECKILL_ADMIN_TOKEN. Use the one that `seckill serve` was started with."
 	}

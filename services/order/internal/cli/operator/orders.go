@@ -31,7 +31,9 @@ func (c orderCancel) Run(ctx context.Context, out program.Output) error {
 	return c.show(ctx, out, client.Admin.Cancel)
 }
 
-func (c aboutOrder) show(ctx context.Context, out program.Output, call func(client.Admin, context.Context, string) (client.Order, error)) error {
+func (c aboutOrder) show(
+	ctx context.Context, out program.Output, call func(client.Admin, context.Context, string) (client.Order, error),
+) error {
 	return c.with(func(admin client.Admin) error {
 		o, err := call(admin, ctx, strings.TrimSpace(c.Order))
 		if err != nil {

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/seckill-go/seckill/internal/duration"
 	"github.com/seckill-go/seckill/internal/program"
+	"github.com/seckill-go/seckill/internal/timetext"
 	"github.com/seckill-go/seckill/pkg/client"
 )
 
@@ -30,7 +30,9 @@ func (c saleList) Run(ctx context.Context, out program.Output) error {
 		for _, s := range sales {
 			var units client.Item
 			for _, item := range s.Items {
-				units.Available, units.Held, units.Sold = units.Available+item.Available, units.Held+item.Held, units.Sold+item.Sold
+				units.Available += item.Available
+				units.Held += item.Held
+				units.Sold += item.Sold
 			}
 			t.add(s.ID, stateOf(s), when(s.StartsAt), when(s.EndsAt), units.Available, units.Held, units.Sold, s.Name)
 		}
@@ -103,7 +105,7 @@ func (c saleRestock) Run(ctx context.Context, out program.Output) error {
 
 type saleExtend struct {
 	aboutSale
-	By duration.Text `arg:"" help:"How much longer, such as 10m or 1h30m."`
+	By timetext.Duration `arg:"" help:"How much longer, such as 10m or 1h30m."`
 	once
 }
 
@@ -113,7 +115,8 @@ func (c saleExtend) Run(ctx context.Context, out program.Output) error {
 		if err != nil {
 			return err
 		}
-		return out.Print(s, fmt.Sprintf("Every unpaid order of %s has %v longer. The sale's own end has not moved.", s.ID, c.By))
+		return out.Print(s,
+			fmt.Sprintf("Every unpaid order of %s has %v longer. The sale's own end has not moved.", s.ID, c.By))
 	})
 }
 
@@ -129,9 +132,11 @@ func (c audit) Run(ctx context.Context, out program.Output) error {
 		for _, p := range result.Problems {
 			t.add(p.Kind, cmp.Or(p.OrderID, "-"), p.Detail)
 		}
-		if err := out.Print(result, t.or("The stock, orders and payments of "+plain(c.Sale)+" agree.")); err != nil || result.OK {
+		if err := out.Print(result,
+			t.or("The stock, orders and payments of "+plain(c.Sale)+" agree.")); err != nil || result.OK {
 			return err
 		}
-		return fmt.Errorf("the audit found %s; `seckill sale pause` stops purchases while you look", count(len(result.Problems), "problem"))
+		return fmt.Errorf("the audit found %s; `seckill sale pause` stops purchases while you look",
+			count(len(result.Problems), "problem"))
 	})
 }

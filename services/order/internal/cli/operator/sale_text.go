@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/seckill-go/seckill/internal/duration"
+	"github.com/seckill-go/seckill/internal/timetext"
 	"github.com/seckill-go/seckill/pkg/client"
 )
 
@@ -15,8 +15,8 @@ func termsOf(s client.Sale) (t table) {
 	t.add("starts_at", when(s.StartsAt))
 	t.add("ends_at", when(s.EndsAt))
 	t.add("paused", s.Paused)
-	t.add("payment_window", duration.Text(s.PaymentWindow))
-	t.add("payment_grace", duration.Text(s.PaymentGrace))
+	t.add("payment_window", timetext.Duration(s.PaymentWindow))
+	t.add("payment_grace", timetext.Duration(s.PaymentGrace))
 	t.add("per_buyer_limit", s.PerBuyerLimit)
 	t.add("max_lapsed_orders", s.MaxLapsedOrders)
 	return t
@@ -33,7 +33,7 @@ func stockOf(s client.Sale) (t table) {
 func limitsOf(s client.Sale) string {
 	t := table{{"ROUTE", "LEVEL", "ALGORITHM", "LIMIT"}}
 	for _, l := range s.Limits {
-		limit := fmt.Sprintf("%d in %v", l.Limit, duration.Text(l.Window))
+		limit := fmt.Sprintf("%d in %v", l.Limit, timetext.Duration(l.Window))
 		if l.Burst > 0 {
 			limit += fmt.Sprintf(", burst %d", l.Burst)
 		}

@@ -57,18 +57,22 @@ func (f *File) Edit(current client.Sale) (jsontext.Value, error) {
 	if given.Currency != nil {
 		*given.Currency = strings.ToUpper(*given.Currency)
 	}
-	err = cmp.Or(same(f, "id", given.ID, current.ID), same(f, "currency", given.Currency, current.Currency), same(f, "drill", given.Drill, current.Drill))
+	err = cmp.Or(same(f, "id", given.ID, current.ID),
+		same(f, "currency", given.Currency, current.Currency), same(f, "drill", given.Drill, current.Drill))
 	for i, item := range given.Items {
 		field := fmt.Sprintf("items[%d]", i)
 		at := slices.IndexFunc(current.Items, func(other client.Item) bool { return other.SKU == item.SKU })
 		if at < 0 {
-			return nil, cmp.Or(err, f.Blame(field, fmt.Sprintf("the sale has no item %q, and an update cannot add one.", item.SKU)))
+			return nil, cmp.Or(err,
+				f.Blame(field, fmt.Sprintf("the sale has no item %q, and an update cannot add one.", item.SKU)))
 		}
 		now := current.Items[at]
-		err = cmp.Or(err, same(f, field+".name", item.Name, now.Name), same(f, field+".price", item.Price, now.Price), same(f, field+".stock", item.Stock, now.Stock))
+		err = cmp.Or(err, same(f, field+".name", item.Name, now.Name),
+			same(f, field+".price", item.Price, now.Price), same(f, field+".stock", item.Stock, now.Stock))
 	}
 	if given.Items != nil && len(given.Items) != len(current.Items) {
-		err = cmp.Or(err, f.Blame("items", fmt.Sprintf("the sale has %d items, and an update cannot remove one.", len(current.Items))))
+		err = cmp.Or(err, f.Blame("items",
+			fmt.Sprintf("the sale has %d items, and an update cannot remove one.", len(current.Items))))
 	}
 	if len(given.Rest) == 0 {
 		return jsontext.Value("{}"), err
@@ -84,5 +88,6 @@ func same[T comparable](f *File, field string, given *T, current T) error {
 	if strings.HasSuffix(field, ".stock") {
 		advice = " Use `seckill sale restock`, or leave stock out of the file."
 	}
-	return f.Blame(field, fmt.Sprintf("%s is %#v in the sale, and an update cannot change it.%s", field, current, advice))
+	return f.Blame(field,
+		fmt.Sprintf("%s is %#v in the sale, and an update cannot change it.%s", field, current, advice))
 }

@@ -10,8 +10,10 @@ import (
 )
 
 const (
-	clean = "id: 2030\nname: Café 秒杀 😀\npaused: no\nstarts_at: 2030-03-01T10:00:00+08:00\nitems:\n  - {sku: 007, name: 1.10, price: 19_900, stock: 5}\n"
-	want  = `{"id":"2030","name":"Café 秒杀 😀","paused":false,"starts_at":"2030-03-01T10:00:00+08:00","items":[{"sku":"007","name":"1.10","price":19900,"stock":5}]}`
+	clean = "id: 2030\nname: Café 秒杀 😀\npaused: no\nstarts_at: " +
+		"2030-03-01T10:00:00+08:00\nitems:\n  - {sku: 007, name: 1.10, price: 19_900, stock: 5}\n"
+	want = `{"id":"2030","name":"Café 秒杀 😀","paused":false,"starts_at":"2030-03-01T10:00:00+08:00",` +
+		`"items":[{"sku":"007","name":"1.10","price":19900,"stock":5}]}`
 )
 
 func TestFilesReadAlikeHoweverTheyWereSaved(t *testing.T) {
@@ -20,8 +22,10 @@ func TestFilesReadAlikeHoweverTheyWereSaved(t *testing.T) {
 		return encoded
 	}
 	for name, text := range map[string]string{
-		"clean": clean, "byte order mark": "\uFEFF" + clean, "CRLF": strings.ReplaceAll(clean, "\n", "\r\n"), "CR": strings.ReplaceAll(clean, "\n", "\r"),
-		"UTF-16LE": utf16(unicode.LittleEndian, clean), "UTF-16BE JSON": utf16(unicode.BigEndian, want), "markers": "---\n" + clean + "---\n",
+		"clean": clean, "byte order mark": "\uFEFF" + clean,
+		"CRLF": strings.ReplaceAll(clean, "\n", "\r\n"), "CR": strings.ReplaceAll(clean, "\n", "\r"),
+		"UTF-16LE":      utf16(unicode.LittleEndian, clean),
+		"UTF-16BE JSON": utf16(unicode.BigEndian, want), "markers": "---\n" + clean + "---\n",
 		"JSON's escapes": strings.Replace(want, "😀", `\ud83d\ude00`, 1), "no last newline": strings.TrimSpace(clean),
 	} {
 		file, err := salefile.Read("sale", strings.NewReader(text))
@@ -48,7 +52,10 @@ func TestMistakesNameTheirLine(t *testing.T) {
 		{"a.yaml", "id: a\nitems:\n  - sku: x\n  - sku: y\n    price: 1\n", "items[1].stock", "line 4: refused"},
 		{"a.json", "{\n\"id\": \"a\",\n}", "", "line 2: this is not valid JSON"},
 		{"a.json", "{\n\"id\": \"a\"\n}\n{}", "", "line 3: text follows"},
-		{"a.json", "{\r\n\t\"items\": [\r\n{},\r\n{\"sku\": 1,\r\n\"price\": 2}]}", "items[1].price", "line 5: refused"},
+		{
+			"a.json", "{\r\n\t\"items\": [\r\n{},\r\n{\"sku\": 1,\r\n\"price\": 2}]}",
+			"items[1].price", "line 5: refused",
+		},
 	} {
 		file, err := salefile.Read(c.name, strings.NewReader(c.text))
 		if err == nil && c.field != "" {

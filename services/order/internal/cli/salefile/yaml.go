@@ -18,7 +18,8 @@ var (
 	// Other spellings stay text, which the API refuses by name: to YAML, 010 is 8 and 199.00 is 199.
 	wholeNumber = regexp.MustCompile(`^-?(0|[1-9]\d*(_\d{3})*)$`)
 	truths      = map[string]jsontext.Token{
-		"true": jsontext.True, "yes": jsontext.True, "on": jsontext.True, "false": jsontext.False, "no": jsontext.False, "off": jsontext.False,
+		"true": jsontext.True, "yes": jsontext.True, "on": jsontext.True,
+		"false": jsontext.False, "no": jsontext.False, "off": jsontext.False,
 	}
 	tightComment = regexp.MustCompile(`^#\S`)
 )
@@ -31,7 +32,9 @@ func (f *File) readYAML(text []byte) error {
 		}
 		return f.errorAt(0, fmt.Sprintf("is not valid YAML: %v", err))
 	}
-	documents = slices.DeleteFunc(documents, func(d yaml.Node) bool { return len(d.Content) == 0 || d.Content[0].ShortTag() == "!!null" })
+	documents = slices.DeleteFunc(documents, func(d yaml.Node) bool {
+		return len(d.Content) == 0 || d.Content[0].ShortTag() == "!!null"
+	})
 	switch {
 	case len(documents) == 0:
 		return f.errorAt(0, "is empty")
@@ -70,7 +73,8 @@ func (f *File) convert(out *jsontext.Encoder, node *yaml.Node, field string) err
 	}
 	if node.Kind == yaml.ScalarNode {
 		if field == "name" && node.Style == 0 && tightComment.MatchString(node.LineComment) {
-			return f.errorAt(node.Line, fmt.Sprintf("%q may be part of the name or a comment: quote the name, or put a space after the #", node.LineComment))
+			return f.errorAt(node.Line, fmt.Sprintf("%q may be part of the name or a comment: "+
+				"quote the name, or put a space after the #", node.LineComment))
 		}
 		err := writeScalar(out, node, field)
 		f.note(out.StackPointer(), node.Line)

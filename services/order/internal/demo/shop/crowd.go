@@ -28,11 +28,15 @@ const (
 	timeToThink = 6 * time.Second
 )
 
-var errCrowdUnderWay = &web.Problem{Status: http.StatusConflict, Code: "crowd_under_way", Detail: "The last crowd is still shopping. Try again in a few seconds."}
+var errCrowdUnderWay = &web.Problem{
+	Status: http.StatusConflict,
+	Code:   "crowd_under_way", Detail: "The last crowd is still shopping. Try again in a few seconds.",
+}
 
 // MountCrowd adds the console's crowd button to the admin listener.
 func (s *Shop) MountCrowd(mux *http.ServeMux) {
-	mux.Handle(crowdRoute, s.router.Mux(web.RequireAdmin(s.AdminToken), web.Routes{crowdRoute: passRefusals(s.sendCrowd)}))
+	mux.Handle(crowdRoute,
+		s.router.Mux(web.RequireAdmin(s.AdminToken), web.Routes{crowdRoute: passRefusals(s.sendCrowd)}))
 }
 
 func (s *Shop) sendCrowd(ctx context.Context, w http.ResponseWriter, r *http.Request) error {

@@ -27,9 +27,14 @@ func samples(now time.Time) []client.NewSale {
 	}}
 	open, later := terms, terms
 	open.Name = "Spring drop"
-	later.Name, later.StartsAt, later.PerBuyerLimit = "Vinyl first pressing", now.Add(2*time.Minute).Truncate(time.Second), 2
+	later.Name = "Vinyl first pressing"
+	later.StartsAt = now.Add(2 * time.Minute).Truncate(time.Second)
+	later.PerBuyerLimit = 2
 	return []client.NewSale{
-		{ID: SampleSale, Currency: "USD", Terms: open, Items: []client.NewItem{{SKU: "eu42", Name: "Trail runner, EU 42", Price: 19900, Stock: 500}}},
+		{
+			ID: SampleSale, Currency: "USD",
+			Terms: open, Items: []client.NewItem{{SKU: "eu42", Name: "Trail runner, EU 42", Price: 19900, Stock: 500}},
+		},
 		{ID: "vinyl", Currency: "EUR", Terms: later, Items: []client.NewItem{
 			{SKU: "black", Name: "Black", Price: 2900, Stock: 200},
 			{SKU: "clear", Name: "Clear", Price: 3900, Stock: 50},

@@ -45,7 +45,10 @@ type Shop struct {
 // New returns a Shop. It calls nothing yet.
 func New(config Config) *Shop {
 	// This transport takes no proxy from the environment.
-	s := &Shop{Config: config, transport: &http.Transport{MaxConnsPerHost: 256, MaxIdleConnsPerHost: 256}, crowds: make(chan client.Sale)}
+	s := &Shop{
+		Config:    config,
+		transport: &http.Transport{MaxConnsPerHost: 256, MaxIdleConnsPerHost: 256}, crowds: make(chan client.Sale),
+	}
 	s.public = client.NewPublic(s.URL, once(s.transport))
 	s.router = web.NewRouter(prometheus.NewRegistry(), "shop", s.ready, s.Log)
 	return s

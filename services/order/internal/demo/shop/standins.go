@@ -49,7 +49,8 @@ func (s *Shop) pay(ctx context.Context, w http.ResponseWriter, r *http.Request) 
 
 // charge names the payment after the order, so that paying twice is one payment.
 func (s *Shop) charge(ctx context.Context, order client.Order) (client.PaymentResult, error) {
-	return s.public.Pay(ctx, s.PaymentSecret, client.Payment{PaymentID: "pay_" + order.ID, OrderID: order.ID, Amount: order.Amount, Currency: order.Currency})
+	return s.public.Pay(ctx, s.PaymentSecret,
+		client.Payment{PaymentID: "pay_" + order.ID, OrderID: order.ID, Amount: order.Amount, Currency: order.Currency})
 }
 
 // readID reads a body of one member. It must be labelled as JSON, which a page
@@ -57,7 +58,8 @@ func (s *Shop) charge(ctx context.Context, order client.Order) (client.PaymentRe
 func readID(w http.ResponseWriter, r *http.Request, name string) (string, error) {
 	var body map[string]string
 	if !strings.HasPrefix(r.Header.Get("Content-Type"), "application/json") ||
-		json.UnmarshalRead(http.MaxBytesReader(w, r.Body, maxBody), &body) != nil || sale.CheckID(name, body[name]) != nil {
+		json.UnmarshalRead(http.MaxBytesReader(w, r.Body, maxBody), &body) != nil ||
+		sale.CheckID(name, body[name]) != nil {
 		return "", &web.Problem{Status: http.StatusBadRequest, Code: "invalid_request", Field: name,
 			Detail: name + " must be 1 to 255 bytes, in an object sent as application/json."}
 	}

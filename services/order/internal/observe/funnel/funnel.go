@@ -49,7 +49,10 @@ type tally struct {
 
 // New returns a Funnel.
 func New(client redis.UniversalClient, namespace string) *Funnel {
-	return &Funnel{client: client, namespace: namespace, instance: rand.Text(), tallies: map[int64]*tally{}, unsent: map[string][]any{}}
+	return &Funnel{
+		client: client, namespace: namespace,
+		instance: rand.Text(), tallies: map[int64]*tally{}, unsent: map[string][]any{},
+	}
 }
 
 // Purchase is a purchase that has been answered.

@@ -16,7 +16,9 @@ import (
 func TestMain(m *testing.M) { servertest.Main(m) }
 
 func saleAt(version, available int64) *sale.Sale {
-	return &sale.Sale{ID: "s", Number: 1, Version: version, Items: []sale.Item{{Stock: available}, {Stock: 1e14, Sold: 1e14}}}
+	return &sale.Sale{
+		ID: "s", Number: 1, Version: version, Items: []sale.Item{{Stock: available}, {Stock: 1e14, Sold: 1e14}},
+	}
 }
 
 func flushAndRead(t *testing.T, f *Funnel) Live {
@@ -31,7 +33,8 @@ func flushAndRead(t *testing.T, f *Funnel) Live {
 type deaf struct{ redis.UniversalClient }
 
 func (d deaf) EvalSha(ctx context.Context, sha string, keys []string, args ...any) *redis.Cmd {
-	return redis.NewCmdResult(nil, errors.Join(d.UniversalClient.EvalSha(ctx, sha, keys, args...).Err(), context.DeadlineExceeded))
+	return redis.NewCmdResult(nil,
+		errors.Join(d.UniversalClient.EvalSha(ctx, sha, keys, args...).Err(), context.DeadlineExceeded))
 }
 
 func TestReportCountsOnceThoughItsAnswerIsLost(t *testing.T) {
@@ -47,7 +50,8 @@ func TestReportCountsOnceThoughItsAnswerIsLost(t *testing.T) {
 		}
 	}
 	f.client = client
-	if live := flushAndRead(t, f); live.Funnel != (Counts{Arrived: 3, LimitedIP: 3}) || !slices.Equal(live.Buyers, []Refused{{"ann", 3}}) {
+	live := flushAndRead(t, f)
+	if live.Funnel != (Counts{Arrived: 3, LimitedIP: 3}) || !slices.Equal(live.Buyers, []Refused{{"ann", 3}}) {
 		t.Errorf("got %+v", live)
 	}
 }
@@ -59,7 +63,8 @@ func TestLateReportLeavesNewerStockOnARedisCluster(t *testing.T) {
 	flushAndRead(t, ahead)
 	behind.Count(saleAt(8, 1), Purchase{ThroughGate: true, End: Committed})
 	live := flushAndRead(t, behind)
-	if live.History[len(live.History)-1].Stock != (Stock{Sold: 1e14}) || live.Funnel != (Counts{Arrived: 1, ThroughGate: 1, Committed: 1}) {
+	if live.History[len(live.History)-1].Stock != (Stock{Sold: 1e14}) ||
+		live.Funnel != (Counts{Arrived: 1, ThroughGate: 1, Committed: 1}) {
 		t.Errorf("got %+v", live)
 	}
 }
@@ -92,7 +97,8 @@ func TestMemoryIsBoundedAndTheLoudestIsFound(t *testing.T) {
 	if live.Funnel[Arrived] != all+7 || live.LastMinute[Arrived] != all {
 		t.Errorf("in all %v, in the last minute %v", live.Funnel, live.LastMinute)
 	}
-	if members := client.ZCard(ctx, f.key("s.1", "buyers")).Val(); members != keptRefused || len(live.History) != keptPoints {
+	members := client.ZCard(ctx, f.key("s.1", "buyers")).Val()
+	if members != keptRefused || len(live.History) != keptPoints {
 		t.Errorf("Redis has %d buyers and %d points", members, len(live.History))
 	}
 	for _, key := range client.Keys(ctx, f.namespace+"*").Val() {

@@ -1,5 +1,5 @@
-// Package ledgertest gives a test ledgers on a real database of its own.
-package ledgertest
+// Package ordertest gives a test ledgers on a real database of its own.
+package ordertest
 
 import (
 	"database/sql"
