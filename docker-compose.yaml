@@ -31,6 +31,8 @@ x-order: &order
   restart: unless-stopped
   environment:
     <<: *settings
+    GOGC: "400"
+    GOMEMLIMIT: 900MiB
     SECKILL_LISTEN: :8080
     SECKILL_ADMIN_LISTEN: :8081
     # Only this stack can reach these ports, and nginx replaces any X-Forwarded-For that a client sends.

@@ -81,6 +81,8 @@ func openPool(config *mysql.Config, variables map[string]string, maxIdle time.Du
 		"time_zone": "'+00:00'",
 		// A statement that we abandon stays in the lock queue until this is over.
 		"innodb_lock_wait_timeout": "3",
+		// Otherwise the planner probes the index for each of a batch's buyers, which doubles the cost of their read.
+		"eq_range_index_dive_limit": "10",
 	})
 	connector, err := mysql.NewConnector(config)
 	if err != nil {
