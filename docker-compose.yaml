@@ -50,7 +50,7 @@ services:
     image: nginx:1.28
     restart: unless-stopped
     ports:
-      - ${SECKILL_PORT:-8080}:8080
+      - ${SECKILL_BIND:-127.0.0.1}:${SECKILL_PORT:-8080}:8080
       - 127.0.0.1:${SECKILL_ADMIN_PORT:-8081}:8081
     volumes: [./deploy/compose/nginx.conf:/etc/nginx/nginx.conf:ro]
     healthcheck: {<<: *health, test: [CMD, bash, -c, "</dev/tcp/127.0.0.1/8080"]}
