@@ -618,7 +618,7 @@ components:
       required: [id, currency, items]
       properties:
         id: {$ref: "#/components/schemas/SaleID"}
-        currency: {type: string, pattern: "^[A-Za-z]{3}$"}
+        currency: {type: string, pattern: "^[A-Za-z]{3}$", description: "An ISO 4217 code, or one that starts with X for a unit of your own."}
         drill: &drill {type: boolean, description: A drill is left out of the public list and never reaches the warehouse.}
         items: {type: array, minItems: 1, maxItems: 200, items: {$ref: "#/components/schemas/NewItem"}}
         name: *name

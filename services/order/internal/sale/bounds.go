@@ -25,8 +25,8 @@ const (
 )
 
 var (
-	validID       = regexp.MustCompile(`^[a-z0-9_-]{1,64}$`)
-	validCurrency = regexp.MustCompile(`^[A-Za-z]{3}$`)
+	validID     = regexp.MustCompile(`^[a-z0-9_-]{1,64}$`)
+	ownCurrency = regexp.MustCompile(`^X[A-Z]{2}$`)
 )
 
 // CheckID refuses an opaque id that is empty or too long.

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/bojanz/currency"
 )
 
 // Draft is a request for a new sale. Terms that its Edit leaves out get their defaults.
@@ -18,11 +20,13 @@ type Draft struct {
 
 // Sale checks the draft and fills in the defaults.
 func (d Draft) Sale(now time.Time) (*Sale, error) {
+	code := strings.ToUpper(d.Currency)
+	_, isISO := currency.GetNumericCode(code)
 	switch {
 	case !validID.MatchString(d.ID):
 		return nil, Invalid("id", "must be 1 to 64 of a-z, 0-9, - and _")
-	case !validCurrency.MatchString(d.Currency):
-		return nil, Invalid("currency", "must be a three-letter code such as USD")
+	case !isISO && !ownCurrency.MatchString(code):
+		return nil, Invalid("currency", "must be an ISO 4217 code such as USD, or X and two letters for your own unit")
 	case len(d.Items) < 1 || len(d.Items) > maxItems:
 		return nil, Invalid("items", "must have 1 to %d entries", maxItems)
 	}
@@ -38,7 +42,7 @@ func (d Draft) Sale(now time.Time) (*Sale, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Sale{ID: d.ID, Currency: strings.ToUpper(d.Currency), Drill: d.Drill, Terms: terms, Version: 1}
+	s := &Sale{ID: d.ID, Currency: code, Drill: d.Drill, Terms: terms, Version: 1}
 	for i, item := range d.Items {
 		field := fmt.Sprintf("items[%d].", i)
 		item.Name = cmp.Or(item.Name, item.SKU)

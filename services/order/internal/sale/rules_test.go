@@ -266,3 +266,15 @@ func TestEventTellsOfTheOrderAsItWasThen(t *testing.T) {
 		t.Errorf("the event has %s, and the order is %s", then.Status, order.Status)
 	}
 }
+
+func TestDraftTakesOnlyCurrenciesThatPaymentsCanHave(t *testing.T) {
+	for currency, valid := range map[string]bool{
+		"USD": true, "cny": true, "XOF": true, "XPT": true, "xab": true,
+		"UDS": false, "RMB": false, "": false, "X": false, "$": false,
+	} {
+		_, err := sale.Draft{ID: "s", Currency: currency, Items: []sale.Item{{SKU: "x"}}}.Sale(noon)
+		if (err == nil) != valid {
+			t.Errorf("%q gave %v", currency, err)
+		}
+	}
+}
