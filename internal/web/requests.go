@@ -45,13 +45,12 @@ func (n *OrNull[T]) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 	return json.UnmarshalDecode(decoder, &n.Value)
 }
 
-func (*OrNull[T]) takesNull() {}
-
-// Strictly refuses unknown members, and null, which could mean "the default" or "none".
+// Strictly refuses unknown members. For a pointer, which is a member that may be left
+// out, it also refuses null: that could mean either "the default" or "none".
 var Strictly = json.JoinOptions(
 	json.RejectUnknownMembers(true),
 	json.WithUnmarshalers(json.UnmarshalFromFunc(func(decoder *jsontext.Decoder, into any) error {
-		if _, takesNull := into.(interface{ takesNull() }); !takesNull && decoder.PeekKind() == 'n' {
+		if decoder.PeekKind() == 'n' && reflect.TypeOf(into).Elem().Kind() == reflect.Pointer {
 			return errors.New("must not be null")
 		}
 		return errors.ErrUnsupported // which leaves the value to the library

@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -59,7 +60,9 @@ func TestSlowCallersAreCutOff(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				listener := make(pipes)
-				go func() { _ = Serve(t.Context(), listener, handler, slog.New(slog.DiscardHandler)) }()
+				var serving sync.WaitGroup
+				serving.Go(func() { _ = Serve(t.Context(), listener, handler, slog.New(slog.DiscardHandler)) })
+				t.Cleanup(serving.Wait) // the bubble's clock stops with the test, and a shutdown needs it
 				caller, served := net.Pipe()
 				listener <- served
 				began := time.Now()

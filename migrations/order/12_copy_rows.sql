@@ -8,6 +8,9 @@ SELECT s.id, s.currency, s.drill, FLOOR(RAND() * 1e18), s.version, s.last_seq, C
 FROM format2_sales s LEFT JOIN format2_orders o ON o.sale = s.id AND o.seq = s.last_seq
 ORDER BY s.created_at, s.id;
 
+-- An older dump that was loaded over a migrated database leaves this table behind.
+DELETE FROM sale_terms;
+
 -- The pattern cannot match inside a name, where every quote is escaped.
 INSERT INTO sale_terms (sale_number, terms, items, created_at)
 SELECT s.number, f.terms, REGEXP_REPLACE(f.items, ',"(available|held|sold)":-?[0-9]+', ''), f.created_at

@@ -130,6 +130,15 @@ func TestMigrationThatWasNotRecordedRunsAgain(t *testing.T) {
 	}
 }
 
+func TestOldDumpLoadedOverTheNewTablesMigratesAgain(t *testing.T) {
+	t.Parallel()
+	d, old := restore(t, "format2")
+	d.Exec(`CREATE TABLE sale_terms (sale_number BIGINT PRIMARY KEY, terms TEXT, items TEXT, created_at DATETIME(6))
+		DEFAULT CHARSET = utf8mb4`)
+	d.Exec("INSERT INTO sale_terms VALUES (1, '{}', '[]', NOW())") // the dump has no such table, and so leaves it
+	migrateAndCompare(t, d, old)
+}
+
 func TestMigrationKilledWhileItCopiesFinishesWhenRunAgain(t *testing.T) {
 	t.Parallel()
 	d, old := restore(t, "format2")

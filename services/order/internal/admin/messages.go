@@ -57,7 +57,7 @@ func (a *Admin) unpark(
 	if err := a.pingBroker(promptly); err != nil {
 		return 0, fmt.Errorf("%w: %w", ErrBroker, err)
 	}
-	if err := a.ledger.Log(promptly, newChange(action, "", wire.Choice{IDs: ids})); err != nil {
+	if err := a.ledger.Log(promptly, newChange(action, "", wire.Choice{IDs: &ids})); err != nil {
 		return 0, err
 	}
 	for _, queue := range Queues {

@@ -84,8 +84,11 @@ func decodeChoice(w http.ResponseWriter, r *http.Request, required bool) ([]stri
 	if err := decodeAdmin(w, r, &choice); err != nil {
 		return nil, err
 	}
-	if len(choice.IDs) == 0 && (required || choice.IDs != nil) {
+	switch {
+	case choice.IDs == nil && !required:
+		return nil, nil
+	case choice.IDs == nil || len(*choice.IDs) == 0:
 		return nil, sale.Invalid("ids", "must name at least one dead letter")
 	}
-	return choice.IDs, nil
+	return *choice.IDs, nil
 }

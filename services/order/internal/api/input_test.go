@@ -82,6 +82,8 @@ func TestBadPurchasesAndNoticesChangeNothing(t *testing.T) {
 	servertest.Equal(t, "orders and refunds",
 		a.db.Value("SELECT (SELECT COUNT(*) FROM orders) + COUNT(*) FROM payments"), "0")
 
+	a.Buy("s", "bob", "", `{"sku":"x2","metadata":null}`).Want(t, "201") // as a nil map is written
+
 	// As an editor saves it, and as large as it may be.
 	body := "\uFEFF{\r\n\t\"sku\": \"x1\", \"metadata\": {\"a\": \"%s\"}\r\n}\r\n"
 	a.Buy("s", "ann", strings.Repeat("k", 255), fmt.Sprintf(body, strings.Repeat("'", 4096-len(body)+2))).Want(t, "201")
@@ -166,6 +168,7 @@ func TestSalesThatMakeNoSenseAreRefused(t *testing.T) {
 	} {
 		wantInvalid(t, body, field, a.Admin("POST", "/sales/s/restock", body, "Idempotency-Key", "k"))
 	}
+	wantInvalid(t, "null is not all", "ids", a.Admin("POST", "/dead-letters/replay", `{"ids":null}`))
 	wantInvalid(t, "no key", "Idempotency-Key", a.Admin("POST", "/sales/s/restock", `{"sku":"x","quantity":1}`))
 	wantInvalid(t, "backwards", "by", a.Admin("POST", "/sales/s/extend", `{"by":"-1h"}`, "Idempotency-Key", "k"))
 	for query, field := range map[string]string{

@@ -23,9 +23,9 @@ const (
 
 // Purchase is a request to buy.
 type Purchase struct {
-	SKU      *string           `json:"sku"`
-	Quantity *int64            `json:"quantity"`
-	Metadata map[string]string `json:"metadata"`
+	SKU      *string            `json:"sku"`
+	Quantity *int64             `json:"quantity"`
+	Metadata map[string]*string `json:"metadata"`
 }
 
 // Command checks the purchase and fills in its defaults.
@@ -75,7 +75,7 @@ func (n Notice) Command() (pay sale.Pay, err error) {
 type NewSale struct {
 	ID       string `json:"id"`
 	Currency string `json:"currency"`
-	Drill    bool   `json:"drill"`
+	Drill    *bool  `json:"drill"`
 	Edit
 	Items []struct {
 		SKU   string `json:"sku"`
@@ -87,7 +87,7 @@ type NewSale struct {
 
 // Draft converts the request. The rules check the rest.
 func (n NewSale) Draft() (sale.Draft, error) {
-	draft := sale.Draft{ID: n.ID, Currency: n.Currency, Drill: n.Drill, Edit: n.Command()}
+	draft := sale.Draft{ID: n.ID, Currency: n.Currency, Drill: n.Drill != nil && *n.Drill, Edit: n.Command()}
 	for i, item := range n.Items {
 		switch {
 		case item.Price == nil:
@@ -111,7 +111,7 @@ type Edit struct {
 	PaymentGrace    *client.Duration             `json:"payment_grace,omitzero"`
 	PerBuyerLimit   *int64                       `json:"per_buyer_limit,omitzero"`
 	MaxLapsedOrders *int64                       `json:"max_lapsed_orders,omitzero"`
-	Limits          []client.Limit               `json:"limits,omitzero"`
+	Limits          *[]client.Limit              `json:"limits,omitzero"`
 }
 
 // Command converts the request.
@@ -125,7 +125,7 @@ func (e Edit) Command() sale.Edit {
 		edit.EndsAt = cmp.Or((*time.Time)(e.EndsAt.Value), &time.Time{})
 	}
 	if e.Limits != nil {
-		edit.Limits = new(Each(e.Limits, func(l client.Limit) sale.Limit {
+		edit.Limits = new(Each(*e.Limits, func(l client.Limit) sale.Limit {
 			return sale.Limit{
 				Level: sale.Level(l.Level), Algorithm: l.Algorithm, Limit: l.Limit, Window: time.Duration(l.Window),
 				Burst: l.Burst, Route: sale.Route(l.Route), Shadow: l.Shadow,
@@ -148,5 +148,5 @@ type Extend struct {
 
 // Choice names dead letters.
 type Choice struct {
-	IDs []string `json:"ids,omitzero"`
+	IDs *[]string `json:"ids,omitempty"`
 }
