@@ -156,10 +156,10 @@ func (d *Deployment) RunProgram(program string, overrides []string, args ...stri
 
 var serving = regexp.MustCompile(`"listen":"([^"]+)"(?:,"admin_listen":"([^"]+)")?`)
 
-// Start runs an instance until the test ends.
+// Start runs an instance until the test ends, with the collector set as in Compose.
 func (d *Deployment) Start(overrides ...string) *Instance {
 	d.t.Helper()
-	return d.serve("seckill", overrides)
+	return d.serve("seckill", append([]string{"GOGC=400", "GOMEMLIMIT=900MiB"}, overrides...))
 }
 
 func (d *Deployment) serve(program string, overrides []string) *Instance {
