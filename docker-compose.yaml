@@ -31,8 +31,7 @@ x-order: &order
   restart: unless-stopped
   environment:
     <<: *settings
-    GOGC: "400"
-    GOMEMLIMIT: 900MiB
+    GOGC: "200"
     SECKILL_LISTEN: :8080
     SECKILL_ADMIN_LISTEN: :8081
     # Only this stack can reach these ports, and nginx replaces any X-Forwarded-For that a client sends.

@@ -16,7 +16,7 @@ spec:
           image: seckill
           command: [seckill, serve]
           envFrom: [{configMapRef: {name: seckill}}, {secretRef: {name: seckill}}]
-          env: [{name: GOGC, value: "400"}, {name: GOMEMLIMIT, value: 900MiB}]
+          env: [{name: GOGC, value: "200"}, {name: GOMEMLIMIT, value: 900MiB}]
           ports: [{name: public, containerPort: 8080}, {name: admin, containerPort: 8081}]
           # No CPU limit: an instance that is throttled while it holds a sale's lock holds up the others.
           resources: {requests: {cpu: "1", memory: 512Mi}, limits: {memory: 1Gi}}

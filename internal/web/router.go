@@ -18,7 +18,7 @@ import (
 )
 
 // answerTimeout leaves time to send a 503 within 5 s.
-const answerTimeout = 4500 * time.Millisecond
+const answerTimeout = 4250 * time.Millisecond
 
 // Handler writes a successful answer, or returns the error to answer with. Its
 // context is the request's, with a deadline.

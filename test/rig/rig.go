@@ -159,7 +159,7 @@ var serving = regexp.MustCompile(`"listen":"([^"]+)"(?:,"admin_listen":"([^"]+)"
 // Start runs an instance until the test ends, with the collector set as in Compose.
 func (d *Deployment) Start(overrides ...string) *Instance {
 	d.t.Helper()
-	return d.serve("seckill", append([]string{"GOGC=400", "GOMEMLIMIT=900MiB"}, overrides...))
+	return d.serve("seckill", append([]string{"GOGC=200"}, overrides...))
 }
 
 func (d *Deployment) serve(program string, overrides []string) *Instance {

@@ -85,7 +85,12 @@ func (q OrderQuery) Page(
 	if after != nil {
 		afterSeq = after.ID.Seq
 	}
-	return database.Select(ctx, in, scanOrder, selectOrders+`ON o.sale_number = s.number
+	// Left to stale statistics, as just after a migration, MySQL sorts the whole sale for each page.
+	index := "PRIMARY"
+	if q.Buyer != "" {
+		index = "by_buyer"
+	}
+	return database.Select(ctx, in, scanOrder, selectOrders+`FORCE INDEX (`+index+`) ON o.sale_number = s.number
 		WHERE s.id = ? AND o.seq > ? AND (? OR o.status = ?) AND (? OR o.buyer = ?)
 		ORDER BY o.seq
 		LIMIT ?`, []byte(q.Sale), afterSeq, q.Status == "", string(q.Status), q.Buyer == "", []byte(q.Buyer), limit)
@@ -103,7 +108,9 @@ func (l *Ledger) EachBuyer(
 		}
 		found(id, buyer)
 		return nil
-	}, `SELECT seq, nonce, buyer FROM orders WHERE sale_number = ? AND seq BETWEEN ? AND ? ORDER BY seq`,
-		s.Number, first, last)
+	}, `SELECT seq, nonce, buyer
+		FROM orders FORCE INDEX (PRIMARY)
+		WHERE sale_number = ? AND seq BETWEEN ? AND ?
+		ORDER BY seq`, s.Number, first, last)
 	return read.Run(ctx, l.DB)
 }
