@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/seckill-go/seckill/pkg/servers/servertest"
 	"github.com/seckill-go/seckill/test/rig"
 )
 
@@ -17,16 +18,12 @@ func TestSaleReadsBackWithItsDefaults(t *testing.T) {
 		"items":[`+list(200, `{"sku":"%d","price":10000000000000,"stock":1000000000000}`)+`]}`).Want(t, "201")
 	public := b.Send("GET", b.URL+"/v1/sales/s", "").Want(t, "200")
 	for _, answer := range []rig.Answer{created, b.Admin("GET", "/sales/s", ""), public} {
-		for _, want := range []string{
+		servertest.Contains(t, answer.Body,
 			`"name":"秒杀 🎉 <b>"`, `"currency":"USD"`, `"starts_at":"2030-03-01T02:00:00Z"`,
 			`"payment_window":"15m"`, `"payment_grace":"30s"`,
 			`"per_buyer_limit":1`, `"max_lapsed_orders":3`, `"drill":false`,
 			`"state":"scheduled"`, `"available":1000000000000,"held":0,"sold":0`,
-		} {
-			if !strings.Contains(answer.Body, want) {
-				t.Errorf("%s is not in %.600s", want, answer.Body)
-			}
-		}
+		)
 		if skew := time.Since(rig.Decode[rig.Sale](t, answer).ServerTime); skew.Abs() > 5*time.Second {
 			t.Errorf("server_time is off by %v", skew)
 		}

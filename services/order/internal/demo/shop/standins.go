@@ -60,8 +60,7 @@ func readID(w http.ResponseWriter, r *http.Request, name string) (string, error)
 	if !strings.HasPrefix(r.Header.Get("Content-Type"), "application/json") ||
 		json.UnmarshalRead(http.MaxBytesReader(w, r.Body, maxBody), &body) != nil ||
 		sale.CheckID(name, body[name]) != nil {
-		return "", &web.Problem{Status: http.StatusBadRequest, Code: "invalid_request", Field: name,
-			Detail: name + " must be 1 to 255 bytes, in an object sent as application/json."}
+		return "", web.Invalid(name, "must be 1 to 255 bytes, in an object sent as application/json")
 	}
 	return body[name], nil
 }
